@@ -1,1 +1,3 @@
 //! Multi-vector search.
+
+pub mod filter;

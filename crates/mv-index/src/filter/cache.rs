@@ -1,0 +1,40 @@
+//! The columns of one segment, built on first use.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use super::column::Column;
+use super::{FieldPath, MAX_FILTER_FIELDS};
+
+/// A thread-safe cache of one segment's columns. It keeps the [`MAX_FILTER_FIELDS`] most recently used.
+#[derive(Debug, Default)]
+pub struct Columns {
+    /// Least recently used first.
+    slots: Mutex<Vec<Arc<Slot>>>,
+}
+
+#[derive(Debug)]
+struct Slot {
+    path: FieldPath,
+    docs: usize,
+    column: OnceLock<Arc<Column>>,
+}
+
+impl Columns {
+    pub(super) fn get<'a>(&self, path: &[String], docs: usize, metadata: &dyn Fn(usize) -> &'a [u8]) -> Arc<Column> {
+        // Built outside the lock, so that only searches on the same field wait.
+        self.slot(path, docs).column.get_or_init(|| Arc::new(Column::build(path, docs, metadata))).clone()
+    }
+
+    fn slot(&self, path: &[String], docs: usize) -> Arc<Slot> {
+        let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = match slots.iter().rposition(|slot| slot.path == path && slot.docs == docs) {
+            Some(position) => slots.remove(position),
+            None => Arc::new(Slot { path: path.to_vec(), docs, column: OnceLock::new() }),
+        };
+        if slots.len() == MAX_FILTER_FIELDS {
+            slots.remove(0);
+        }
+        slots.push(slot.clone());
+        slot
+    }
+}

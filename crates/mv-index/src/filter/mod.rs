@@ -1,0 +1,64 @@
+//! Metadata filters: a small part of SQL's `WHERE`, evaluated over one immutable segment at a time.
+//!
+//! ```
+//! use mv_index::filter::{Columns, Filter};
+//!
+//! let documents = [r#"{"year": 2019}"#, r#"{"year": 2024, "tags": ["a", "b"]}"#];
+//! let filter = Filter::parse("year >= 2020 AND tags = ?", &["b".into()])?;
+//! assert_eq!(filter.matches(&Columns::default(), 2, &|doc| documents[doc].as_bytes()), [0b10]);
+//! # Ok::<(), mv_index::filter::FilterError>(())
+//! ```
+
+mod bits;
+mod cache;
+mod column;
+mod error;
+mod expr;
+mod extract;
+mod lexer;
+mod parser;
+mod scalar;
+#[cfg(test)]
+mod tests;
+
+pub use cache::Columns;
+pub use error::FilterError;
+
+/// The longest filter text, in bytes. Bound parameters do not count.
+pub const MAX_FILTER_BYTES: usize = 16 << 20;
+/// How deep parentheses and `NOT` may nest.
+pub const MAX_FILTER_DEPTH: usize = 128;
+/// How many different fields one filter may name. Each costs a pass over the metadata when first used.
+pub const MAX_FILTER_FIELDS: usize = 128;
+
+/// The keys that lead from a document's metadata to a field.
+type FieldPath = Vec<String>;
+
+/// A parsed filter with its parameters bound.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Filter {
+    fields: Vec<FieldPath>,
+    root: expr::Expr,
+}
+
+impl Filter {
+    /// Parses `text`, taking one of `params` for each `?` in it.
+    pub fn parse(text: &str, params: &[serde_json::Value]) -> Result<Filter, FilterError> {
+        parser::parse(text, params)
+    }
+
+    /// The documents of a segment for which the filter is true: document `i` is bit `i % 64` of word `i / 64`, and
+    /// bits past `docs` are zero.
+    ///
+    /// `metadata(i)` is document `i`'s JSON object; anything else counts as no metadata. It is called only for fields
+    /// that `columns` lacks, so each segment needs its own `columns`. A segment has at most 2^32 documents.
+    pub fn matches<'a>(
+        &self,
+        columns: &Columns,
+        docs: usize,
+        metadata: &(dyn Fn(usize) -> &'a [u8] + Sync),
+    ) -> Vec<u64> {
+        let columns: Vec<_> = self.fields.iter().map(|field| columns.get(field, docs, metadata)).collect();
+        self.root.docs_where(true, &columns, docs).into_words()
+    }
+}
