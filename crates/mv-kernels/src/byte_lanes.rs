@@ -1,0 +1,246 @@
+//! MaxSim on integer levels: the one int8 kernel that every code width shares.
+//!
+//! A block holds, for each four coordinates, four signed bytes of each of 16 query vectors. A row's four levels are
+//! broadcast against it, so the maximum over rows is lane-wise.
+
+use wide::{f32x4, i8x16, i16x8, i16x16, i32x4, i32x8};
+
+use crate::backend::dispatch;
+use crate::float_lanes::row_count;
+use crate::isa::Simd;
+use crate::packed::{GROUP, middle, padded};
+use crate::sink::{Keep, Raise, Sink, Winner, with_rows};
+use crate::{Backend, LANES, Scores};
+
+/// A stored vector, whose coordinate `i` is `scale * (levels[i] - middle) + shift`, with `middle = (2^bits - 1) / 2`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LevelRow<'a> {
+    /// One level below `2^bits` for each coordinate, [`padded`].
+    pub levels: &'a [u8],
+    /// The step between two levels.
+    pub scale: f32,
+    /// The value halfway between the lowest level and the highest.
+    pub shift: f32,
+    /// Added to the dot product.
+    pub bias: f32,
+}
+
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct Step([i8; 64]);
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Block {
+    /// What one unit of each lane is worth.
+    unit: Scores,
+    /// Each lane's sum of bytes.
+    total: Scores,
+}
+
+/// Query vectors rounded to signed bytes, one per lane.
+#[derive(Clone, Debug)]
+pub struct ByteLanes {
+    steps: Vec<[Step; GROUP / 4]>,
+    blocks: Vec<Block>,
+    count: usize,
+    groups: usize,
+    bits: u8,
+}
+
+/// How many coordinates are summed in 16 bits. Wider levels leave room for fewer.
+fn run_length(bits: u8) -> usize {
+    match bits {
+        ..=5 => 128,
+        6 => 64,
+        7 => 32,
+        _ => 4,
+    }
+}
+
+/// The largest multiplier under which `vector` fits bytes, and no levels can overflow a 16-bit run.
+fn safe_gain(vector: &[f32], bits: u8) -> f32 {
+    let (mut largest, mut heaviest) = (f32x4::ZERO, 0f32);
+    for run in vector.chunks(run_length(bits)) {
+        let (mut above, mut below) = (f32x4::ZERO, f32x4::ZERO);
+        for four in run.as_chunks::<4>().0 {
+            let four = f32x4::from(*four);
+            above += four.fast_max(f32x4::ZERO);
+            below -= four.fast_min(f32x4::ZERO);
+            largest = largest.fast_max(four.abs());
+        }
+        for [a, b, c, d] in [above.to_array(), below.to_array()] {
+            heaviest = heaviest.max(a + b).max(c + d);
+        }
+    }
+    // Rounding can add a half for each of the run's coordinates that share a sum.
+    let room = f32::from(i16::MAX) / (2.0 * middle(bits)) - run_length(bits) as f32 / 4.0;
+    (room / heaviest).min(127.0 / largest.to_array().into_iter().fold(0.0, f32::max)).min(1e36)
+}
+
+impl ByteLanes {
+    /// Rounds `vectors`, rows of `dim` numbers each, for use against levels of up to `bits` bits.
+    ///
+    /// # Panics
+    /// If `dim` is zero or does not divide the length, or if `bits` is not from 1 to 8.
+    pub fn new(vectors: &[f32], dim: usize, bits: u8) -> Self {
+        row_count(vectors.len(), dim);
+        Self::from_rows(vectors.chunks_exact(dim), dim, bits)
+    }
+
+    /// [`ByteLanes::new`] for vectors that do not lie together.
+    pub fn from_rows<'a>(vectors: impl ExactSizeIterator<Item = &'a [f32]>, dim: usize, bits: u8) -> Self {
+        assert!((1..=8).contains(&bits), "levels have 1 to 8 bits, not {bits}");
+        let (count, groups) = (vectors.len(), padded(dim) / GROUP);
+        let mut blocks = vec![Block::default(); count.div_ceil(LANES)];
+        let mut steps = vec![[Step([0; 64]); GROUP / 4]; blocks.len() * groups];
+        let mut widened = vec![0.0; if dim == padded(dim) { 0 } else { padded(dim) }];
+        for (lane, mut vector) in vectors.enumerate() {
+            if !widened.is_empty() {
+                widened[..dim].copy_from_slice(vector);
+                vector = &widened;
+            }
+            let gain = safe_gain(vector, bits);
+            let words: &mut [[[u32; LANES]; 4]] = bytemuck::cast_slice_mut(&mut steps[lane / LANES * groups..]);
+            let mut total = i32x8::ZERO;
+            for (sixteen, words) in vector.as_chunks::<16>().0.iter().zip(words) {
+                let fours: [f32x4; 4] = bytemuck::must_cast(*sixteen);
+                let rounded: [i32x8; 2] =
+                    bytemuck::must_cast::<[i32x4; 4], _>(fours.map(|x| (x * gain).fast_round_int()));
+                total += rounded[0] + rounded[1];
+                let shorts: i16x16 = bytemuck::must_cast(rounded.map(i16x8::from_i32x8_saturate));
+                let bytes: [u32; 4] = bytemuck::must_cast(i8x16::from_i16x16_saturate(shorts));
+                for (step, word) in words.iter_mut().zip(bytes) {
+                    step[lane % LANES] = word;
+                }
+            }
+            let block = &mut blocks[lane / LANES];
+            (block.unit[lane % LANES], block.total[lane % LANES]) = (1.0 / gain, total.reduce_add() as f32);
+        }
+        Self { steps, blocks, count, groups, bits }
+    }
+
+    /// How many blocks of [`LANES`] the vectors fill.
+    pub fn blocks(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// The step that this lane's coordinates were rounded to.
+    pub fn unit(&self, lane: usize) -> f32 {
+        self.blocks[lane / LANES].unit[lane % LANES]
+    }
+}
+
+/// In each of these, `row(i)` gives row `i` of `count`, with levels of `bits` bits: at most the query's.
+impl Backend {
+    /// The sum, over the query's vectors, of each one's best score. Minus infinity if there are no rows.
+    pub fn maxsim_levels<'a>(
+        self,
+        query: &ByteLanes,
+        bits: u8,
+        count: usize,
+        row: impl Fn(usize) -> LevelRow<'a>,
+    ) -> f32 {
+        let mut best = vec![[f32::NEG_INFINITY; LANES]; query.blocks()];
+        self.raise_levels(query, bits, count, row, &mut best);
+        best.as_flattened()[..query.count].iter().sum()
+    }
+
+    /// Raises each lane of `best`, one entry per block, to its best score.
+    pub fn raise_levels<'a>(
+        self,
+        query: &ByteLanes,
+        bits: u8,
+        count: usize,
+        row: impl Fn(usize) -> LevelRow<'a>,
+        best: &mut [Scores],
+    ) {
+        dispatch!(self, |simd| run(simd, query, bits, count, &row, &mut Raise(best)))
+    }
+
+    /// Writes every score, at `out[block * count + row]`.
+    pub fn score_levels<'a>(
+        self,
+        query: &ByteLanes,
+        bits: u8,
+        count: usize,
+        row: impl Fn(usize) -> LevelRow<'a>,
+        out: &mut [Scores],
+    ) {
+        dispatch!(self, |simd| run(simd, query, bits, count, &row, &mut Keep { out, rows: count }))
+    }
+
+    /// For each query vector, the first row with its best score, and that score.
+    pub fn best_levels<'a>(
+        self,
+        query: &ByteLanes,
+        bits: u8,
+        count: usize,
+        row: impl Fn(usize) -> LevelRow<'a>,
+    ) -> Vec<(u32, f32)> {
+        let mut winners = vec![([f32::NEG_INFINITY; LANES], [0.0; LANES]); query.blocks()];
+        dispatch!(self, |simd| run(simd, query, bits, count, &row, &mut Winner(&mut winners)));
+        let lanes = winners.into_iter().flat_map(|(scores, rows)| rows.map(f32::to_bits).into_iter().zip(scores));
+        lanes.take(query.count).collect()
+    }
+}
+
+#[inline(always)]
+fn run<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>>(
+    simd: S,
+    query: &ByteLanes,
+    bits: u8,
+    count: usize,
+    row: &F,
+    sink: &mut K,
+) {
+    assert!(bits <= query.bits, "a query rounded for {} bits cannot meet {bits}-bit levels", query.bits);
+    if run_length(query.bits) < GROUP {
+        with_rows!(S::BYTE_ROWS, tiles::<S, K, F, true>(simd, query, middle(bits), count, row, sink))
+    } else {
+        with_rows!(S::BYTE_ROWS, tiles::<S, K, F, false>(simd, query, middle(bits), count, row, sink))
+    }
+}
+
+#[inline(always)]
+fn tiles<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>, const FLUSH_EACH_STEP: bool, const ROWS: usize>(
+    simd: S,
+    query: &ByteLanes,
+    middle: f32,
+    count: usize,
+    row: &F,
+    sink: &mut K,
+) {
+    let groups = query.groups;
+    let run_mask = run_length(query.bits).div_ceil(GROUP) - 1;
+    for first in (0..count).step_by(ROWS) {
+        let mut tile = [LevelRow::default(); ROWS];
+        let mut levels: [&[[u8; GROUP]]; ROWS] = [&[]; ROWS];
+        for offset in 0..ROWS {
+            tile[offset] = row((first + offset).min(count - 1));
+            levels[offset] = &tile[offset].levels.as_chunks().0[..groups];
+        }
+        for (index, block) in query.blocks.iter().enumerate() {
+            let mut sums = [simd.no_sums(); ROWS];
+            for (group, steps) in query.steps[index * groups..][..groups].iter().enumerate() {
+                for (at, step) in steps.iter().enumerate() {
+                    for offset in 0..ROWS {
+                        let sum = simd.add_products(sums[offset], levels[offset][group].as_chunks().0[at], &step.0);
+                        sums[offset] = if FLUSH_EACH_STEP { simd.flush(sum) } else { sum };
+                    }
+                }
+                if !FLUSH_EACH_STEP && (group & run_mask == run_mask || group + 1 == groups) {
+                    for sum in &mut sums {
+                        *sum = simd.flush(*sum);
+                    }
+                }
+            }
+            let (unit, total) = (simd.load(&block.unit), simd.load(&block.total));
+            for offset in 0..ROWS {
+                let LevelRow { scale, shift, bias, .. } = tile[offset];
+                let base = simd.mul(total, simd.splat(shift - middle * scale));
+                let dot = simd.mul_add(simd.totals(sums[offset]), simd.splat(scale), base);
+                sink.take(simd, index, (first + offset).min(count - 1), simd.mul_add(dot, unit, simd.splat(bias)));
+            }
+        }
+    }
+}

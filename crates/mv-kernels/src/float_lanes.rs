@@ -1,0 +1,133 @@
+//! MaxSim on floats. The query is transposed, so that the maximum over a document is lane-wise.
+
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+
+use crate::backend::dispatch;
+use crate::isa::Simd;
+use crate::sink::{Keep, Raise, Sink, with_rows};
+use crate::{Backend, LANES, Scores, prefetch};
+
+/// How two float vectors compare. Higher is better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    /// The dot product.
+    Dot,
+    /// Minus the squared L2 distance.
+    L2,
+}
+
+/// Query vectors in f32, one per lane.
+#[derive(Clone, Debug)]
+pub struct FloatLanes {
+    /// At `[block * dim + coordinate]`.
+    columns: Vec<wide::f32x16>,
+    dim: usize,
+    count: usize,
+    measure: Measure,
+}
+
+impl FloatLanes {
+    /// Lays out `vectors`, rows of `dim` numbers each.
+    ///
+    /// # Panics
+    /// If `dim` is zero or does not divide the length.
+    pub fn new(vectors: &[f32], dim: usize, measure: Measure) -> Self {
+        let count = row_count(vectors.len(), dim);
+        let mut columns = vec![wide::f32x16::ZERO; count.div_ceil(LANES) * dim];
+        let cells: &mut [Scores] = bytemuck::cast_slice_mut(&mut columns);
+        for (lane, vector) in vectors.chunks_exact(dim).enumerate() {
+            for (column, value) in cells[lane / LANES * dim..].iter_mut().zip(vector) {
+                column[lane % LANES] = *value;
+            }
+        }
+        Self { columns, dim, count, measure }
+    }
+
+    /// How many blocks of [`LANES`] the vectors fill.
+    pub fn blocks(&self) -> usize {
+        self.count.div_ceil(LANES)
+    }
+
+    fn sum_of_best(&self, raise: impl FnOnce(&mut [Scores])) -> f32 {
+        let mut best = vec![[f32::NEG_INFINITY; LANES]; self.blocks()];
+        raise(&mut best);
+        best.as_flattened()[..self.count].iter().sum()
+    }
+}
+
+pub(crate) fn row_count(len: usize, dim: usize) -> usize {
+    assert!(dim > 0 && len.is_multiple_of(dim), "{len} numbers are not whole vectors of dimension {dim}");
+    len / dim
+}
+
+impl Backend {
+    /// The sum, over the query's vectors, of each one's best score in `document`. Minus infinity if that is empty.
+    pub fn maxsim(self, query: &FloatLanes, document: &[f32]) -> f32 {
+        query.sum_of_best(|best| self.raise_floats(query, document, best))
+    }
+
+    /// [`Backend::maxsim`] for a document in half precision.
+    pub fn maxsim_f16(self, query: &FloatLanes, document: &[f16]) -> f32 {
+        let mut tile = vec![0.0; document.len().min(24 * query.dim)];
+        query.sum_of_best(|best| {
+            for rows in document.chunks(24 * query.dim) {
+                rows.convert_to_f32_slice(&mut tile[..rows.len()]);
+                self.raise_floats(query, &tile[..rows.len()], best);
+            }
+        })
+    }
+
+    /// Raises each lane of `best`, one entry per block, to its best score among `rows`.
+    pub fn raise_floats(self, query: &FloatLanes, rows: &[f32], best: &mut [Scores]) {
+        self.run_floats(query, rows, Raise(best));
+    }
+
+    /// Writes every score, at `out[block * row_count + row]`.
+    pub fn score_floats(self, query: &FloatLanes, rows: &[f32], out: &mut [Scores]) {
+        self.run_floats(query, rows, Keep { out, rows: rows.len() / query.dim });
+    }
+
+    fn run_floats(self, query: &FloatLanes, rows: &[f32], mut sink: impl Sink) {
+        dispatch!(self, |simd| run(simd, query, rows, &mut sink))
+    }
+}
+
+#[inline(always)]
+fn run<S: Simd, K: Sink>(simd: S, query: &FloatLanes, rows: &[f32], sink: &mut K) {
+    match query.measure {
+        Measure::Dot => with_rows!(S::FLOAT_ROWS, tiles::<S, K, false>(simd, query, rows, sink)),
+        Measure::L2 => with_rows!(S::FLOAT_ROWS, tiles::<S, K, true>(simd, query, rows, sink)),
+    }
+}
+
+#[inline(always)]
+fn tiles<S: Simd, K: Sink, const L2: bool, const ROWS: usize>(simd: S, query: &FloatLanes, rows: &[f32], sink: &mut K) {
+    let dim = query.dim;
+    let count = row_count(rows.len(), dim);
+    let columns: &[Scores] = bytemuck::cast_slice(&query.columns);
+    for first in (0..count).step_by(ROWS) {
+        let mut tile = [&rows[..dim]; ROWS];
+        for (offset, row) in tile.iter_mut().enumerate() {
+            *row = &rows[(first + offset).min(count - 1) * dim..][..dim];
+        }
+        // Several rows are read side by side, which the processor's own prefetcher follows badly.
+        prefetch(&rows[((first + ROWS) * dim).min(rows.len())..((first + 2 * ROWS) * dim).min(rows.len())]);
+        for block in 0..query.blocks() {
+            let mut sums = [simd.splat(0.0); ROWS];
+            for (at, column) in columns[block * dim..][..dim].iter().enumerate() {
+                let column = simd.load(column);
+                for (sum, row) in sums.iter_mut().zip(&tile) {
+                    let value = simd.splat(row[at]);
+                    // Differences, not 2qx - xx - qq, which cancels for points far from the origin.
+                    let (a, b) = if L2 { (simd.sub(column, value), simd.sub(column, value)) } else { (column, value) };
+                    *sum = simd.mul_add(a, b, *sum);
+                }
+            }
+            for (offset, sum) in sums.into_iter().enumerate() {
+                let scores = if L2 { simd.sub(simd.splat(0.0), sum) } else { sum };
+                sink.take(simd, block, (first + offset).min(count - 1), scores);
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The few operations that kernels are written over, and one thin layer per instruction set.
+//!
+//! A value of a layer's type proves that the processor has its features, so the operations are safe to call.
+//! Vectors have the same logical width everywhere; a narrower instruction set uses several registers for one.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod portable;
+
+pub(crate) use portable::Portable;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use {avx2::Avx2, avx2::prefetch_line, avx512::Avx512};
+
+use bytemuck::Pod;
+
+use crate::{GROUP, Scores};
+
+/// Operations on 16 lanes.
+pub(crate) trait Simd: Copy {
+    /// How many rows the float kernel keeps in registers: 2, 4, 6 or 8.
+    const FLOAT_ROWS: usize;
+    /// The same for the byte kernel.
+    const BYTE_ROWS: usize;
+
+    type Floats: Pod;
+    /// Running integer dot products, one per lane.
+    type Sums: Copy;
+    type Packed: PackedSimd;
+
+    /// Runs `body` with this instruction set enabled.
+    fn enter<T>(self, body: impl FnOnce() -> T) -> T;
+    fn packed(self) -> Self::Packed;
+
+    fn splat(self, value: f32) -> Self::Floats;
+    #[inline(always)]
+    fn load(self, values: &Scores) -> Self::Floats {
+        bytemuck::must_cast(*values)
+    }
+    #[inline(always)]
+    fn store(self, values: Self::Floats) -> Scores {
+        bytemuck::must_cast(values)
+    }
+    fn add(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    fn sub(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    fn mul(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// `a * b + c`
+    fn mul_add(self, a: Self::Floats, b: Self::Floats, c: Self::Floats) -> Self::Floats;
+    fn max(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// The bits of `yes` where `a > b`, and of `no` elsewhere.
+    fn select_greater(self, a: Self::Floats, b: Self::Floats, yes: Self::Floats, no: Self::Floats) -> Self::Floats;
+
+    fn no_sums(self) -> Self::Sums;
+    /// Adds to each lane the dot product of `levels` with that lane's four bytes of `lanes`.
+    ///
+    /// Between two calls of [`Simd::flush`], the first two products of every call must total within `i16` at all
+    /// times, and so must the last two. AVX2 doubles its speed by adding in 16 bits.
+    fn add_products(self, sums: Self::Sums, levels: [u8; 4], lanes: &[i8; 64]) -> Self::Sums;
+    #[inline(always)]
+    fn flush(self, sums: Self::Sums) -> Self::Sums {
+        sums
+    }
+    /// The totals of flushed sums.
+    fn totals(self, sums: Self::Sums) -> Self::Floats;
+}
+
+/// Operations on one group of 32 packed levels.
+pub(crate) trait PackedSimd: Copy {
+    type Levels: Pod;
+    type Sum: Copy;
+
+    /// Spreads a plane of `4 * WIDTH` bytes: field `f` of byte `b` becomes level `f * 4 * WIDTH + b`.
+    fn fields<const WIDTH: usize>(self, plane: &[u8]) -> Self::Levels;
+    /// `high << WIDTH | low`, where the result fits a byte.
+    fn append<const WIDTH: i32>(self, high: Self::Levels, low: Self::Levels) -> Self::Levels;
+
+    fn no_sum(self) -> Self::Sum;
+    /// Adds a dot product in which any two products total within `i16`.
+    fn add_dot(self, sum: Self::Sum, levels: Self::Levels, query: &[i8; GROUP]) -> Self::Sum;
+    fn total(self, sum: Self::Sum) -> i32;
+}
+
+/// Asks for `data` to be brought into the cache.
+#[inline(always)]
+pub fn prefetch<T>(data: &[T]) {
+    let range = data.as_ptr_range();
+    let mut line = range.start.cast::<u8>().map_addr(|address| address & !63);
+    while line < range.end.cast() {
+        prefetch_line(line);
+        line = line.wrapping_add(64);
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn prefetch_line(_: *const u8) {}

@@ -1,0 +1,24 @@
+#![doc = include_str!("../README.md")]
+
+mod backend;
+mod byte_lanes;
+mod float_lanes;
+mod hadamard;
+mod isa;
+mod packed;
+mod pair;
+mod sink;
+mod table;
+
+pub use backend::{Backend, UnknownBackend, active};
+pub use byte_lanes::{ByteLanes, LevelRow};
+pub use float_lanes::{FloatLanes, Measure};
+pub use isa::prefetch;
+pub use packed::{ByteVector, GROUP, pack, packed_len, padded};
+pub use table::{Table, TableRow, lanes_at_least, nth_largest};
+
+/// Query vectors scored side by side. Queries are laid out in blocks of this many lanes.
+pub const LANES: usize = 16;
+
+/// One score for each lane of a block.
+pub type Scores = [f32; LANES];

@@ -1,0 +1,174 @@
+//! Levels of 1 to 8 bits, packed in groups of 32.
+//!
+//! A group is its bit planes, the most significant first: 8 bits are one plane, and any other width is a sum of planes
+//! of 4, 2 and 1 bits. In a plane of width `w`, level `i` is field `i / (4w)` of byte `i % (4w)`, so that a broadcast,
+//! a shift and a mask spread it.
+
+use crate::Backend;
+use crate::backend::dispatch;
+use crate::isa::{PackedSimd, Simd};
+
+/// Levels are packed and scored this many at a time.
+pub const GROUP: usize = 32;
+
+/// `dim` rounded up to whole groups.
+#[inline]
+pub const fn padded(dim: usize) -> usize {
+    dim.next_multiple_of(GROUP)
+}
+
+/// The bytes that `dim` levels of `bits` bits take.
+#[inline]
+pub const fn packed_len(dim: usize, bits: u8) -> usize {
+    padded(dim) / 8 * bits as usize
+}
+
+#[inline(always)]
+pub(crate) fn middle(bits: u8) -> f32 {
+    f32::from(u8::MAX >> (8 - bits)) / 2.0
+}
+
+/// Evaluates `$body` with `$BITS` a constant equal to `$bits`.
+macro_rules! with_bits {
+    ($bits:expr, |$BITS:ident| $body:expr) => { with_bits!($bits, $BITS, $body, 1 2 3 4 5 6 7 8) };
+    ($bits:expr, $BITS:ident, $body:expr, $($width:literal)+) => {
+        match $bits {
+            $($width => {
+                const $BITS: usize = $width;
+                $body
+            })+
+            other => panic!("levels have 1 to 8 bits, not {other}"),
+        }
+    };
+}
+
+/// Packs whole groups of `levels`, each below `2^bits`, into the [`packed_len`] bytes of `out`.
+pub fn pack(levels: &[u8], bits: u8, out: &mut [u8]) {
+    assert_eq!(out.len(), packed_len(levels.len(), bits));
+    with_bits!(bits, |BITS| pack_groups::<BITS>(levels, out))
+}
+
+fn pack_groups<const BITS: usize>(levels: &[u8], out: &mut [u8]) {
+    for (group, out) in levels.as_chunks::<GROUP>().0.iter().zip(out.chunks_exact_mut(4 * BITS)) {
+        let words: [u32; 8] = bytemuck::must_cast(*group);
+        let mut planes = [0u32; BITS];
+        let mut done = 0;
+        for width in [8, 4, 2, 1] {
+            if BITS & width != 0 {
+                let mask = u32::from_ne_bytes([u8::MAX >> (8 - width); 4]);
+                for (at, word) in words.iter().enumerate() {
+                    planes[done + at % width] |= (word >> (BITS - done - width) & mask) << (at / width * width);
+                }
+                done += width;
+            }
+        }
+        out.copy_from_slice(bytemuck::cast_slice(&planes));
+    }
+}
+
+#[inline(always)]
+fn spread<P: PackedSimd, const BITS: usize>(simd: P, group: &[u8]) -> P::Levels {
+    let mut levels = match BITS {
+        8 => return simd.fields::<8>(group),
+        4.. => simd.fields::<4>(group),
+        2.. => simd.fields::<2>(group),
+        _ => return simd.fields::<1>(group),
+    };
+    if BITS >= 6 {
+        levels = simd.append::<2>(levels, simd.fields::<2>(&group[16..]));
+    }
+    if BITS % 2 == 1 {
+        levels = simd.append::<1>(levels, simd.fields::<1>(&group[4 * (BITS - 1)..]));
+    }
+    levels
+}
+
+/// One query vector rounded to signed bytes, for dot products straight on packed levels.
+#[derive(Clone, Debug)]
+pub struct ByteVector {
+    groups: Vec<[i8; GROUP]>,
+    unit: f32,
+    total: f32,
+    bits: u8,
+}
+
+impl ByteVector {
+    /// Rounds `vector` for use against levels of up to `bits` bits.
+    pub fn new(vector: &[f32], bits: u8) -> Self {
+        crate::active().vectorize(
+            #[inline(always)]
+            || {
+                // The bits of floats of one sign sort as the floats do, and an integer maximum vectorizes.
+                let largest = f32::from_bits(vector.iter().fold(0, |largest, x| largest.max(x.abs().to_bits())));
+                // Two products with 8-bit levels must fit 16 bits.
+                let gain = (if bits == 8 { 64.0 } else { 127.0 } / largest).min(1e36);
+                let mut groups = vec![[0; GROUP]; padded(vector.len()) / GROUP];
+                let mut total = 0;
+                for (byte, value) in groups.as_flattened_mut().iter_mut().zip(vector) {
+                    // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
+                    *byte = (value * gain + 12_582_912.0).to_bits() as i8;
+                    total += i32::from(*byte);
+                }
+                Self { groups, unit: 1.0 / gain, total: total as f32, bits }
+            },
+        )
+    }
+
+    /// The step that the coordinates were rounded to.
+    pub fn unit(&self) -> f32 {
+        self.unit
+    }
+}
+
+impl Backend {
+    /// Spreads `packed` levels of `bits` bits to one byte each.
+    pub fn unpack(self, packed: &[u8], bits: u8, levels: &mut [u8]) {
+        self.unpack_each(bits, std::iter::once((packed, levels)));
+    }
+
+    /// [`Backend::unpack`] for many pairs of packed levels and the place for them.
+    pub fn unpack_each<'a>(self, bits: u8, pairs: impl Iterator<Item = (&'a [u8], &'a mut [u8])>) {
+        dispatch!(self, |simd| with_bits!(bits, |BITS| unpack_all::<_, BITS>(simd.packed(), pairs)))
+    }
+
+    /// For each `i` below `out.len()`, the dot product of `query` with a packed vector.
+    ///
+    /// `row(i)` is as in [`LevelRow`](crate::LevelRow), except that its `levels` are packed.
+    pub fn dot_packed<'a>(
+        self,
+        query: &ByteVector,
+        bits: u8,
+        row: impl Fn(usize) -> crate::LevelRow<'a>,
+        out: &mut [f32],
+    ) {
+        assert!(bits <= query.bits, "a query rounded for {} bits cannot meet {bits}-bit levels", query.bits);
+        dispatch!(self, |simd| with_bits!(bits, |BITS| dot_all::<_, _, BITS>(simd.packed(), query, &row, out)))
+    }
+}
+
+#[inline(always)]
+fn unpack_all<'a, P: PackedSimd, const BITS: usize>(simd: P, pairs: impl Iterator<Item = (&'a [u8], &'a mut [u8])>) {
+    for (packed, levels) in pairs {
+        for (group, out) in packed.chunks_exact(4 * BITS).zip(levels.as_chunks_mut::<GROUP>().0) {
+            *out = bytemuck::must_cast(spread::<P, BITS>(simd, group));
+        }
+    }
+}
+
+#[inline(always)]
+fn dot_all<'a, P: PackedSimd, F: Fn(usize) -> crate::LevelRow<'a>, const BITS: usize>(
+    simd: P,
+    query: &ByteVector,
+    row: &F,
+    out: &mut [f32],
+) {
+    for (index, out) in out.iter_mut().enumerate() {
+        let row = row(index);
+        let mut sum = simd.no_sum();
+        for (group, bytes) in row.levels.chunks_exact(4 * BITS).zip(&query.groups) {
+            sum = simd.add_dot(sum, spread::<P, BITS>(simd, group), bytes);
+        }
+        let centred = simd.total(sum) as f32 - middle(BITS as u8) * query.total;
+        *out = (centred * row.scale + query.total * row.shift) * query.unit + row.bias;
+    }
+}
