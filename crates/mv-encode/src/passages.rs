@@ -1,0 +1,86 @@
+//! Splits a long text into passages that each fit the model.
+
+use std::ops::Range;
+
+use crate::tokenizer::Tokenizer;
+
+/// How good a place is for a passage to end, worst first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Boundary {
+    Joined,
+    Space,
+    Line,
+    Sentence,
+    Paragraph,
+}
+
+/// A stretch of text that is never divided.
+struct Unit {
+    start: usize,
+    tokens: usize,
+    before: Boundary,
+}
+
+/// Passages of at most `budget` tokens that hold all of `text` but the white space around them.
+pub(crate) fn split(tokenizer: &Tokenizer, text: &str, budget: usize) -> Vec<Range<usize>> {
+    let mut cuts = vec![0];
+    let (mut open, mut open_tokens) = (Vec::<Unit>::new(), 0);
+    let mut push = |start, tokens| {
+        open.push(Unit { start, tokens, before: boundary(text, start) });
+        open_tokens += tokens;
+        while open_tokens > budget && open.len() > 1 {
+            let cut = best_cut(&open, budget);
+            cuts.push(open[cut].start);
+            open_tokens -= open.drain(..cut).map(|unit| unit.tokens).sum::<usize>();
+        }
+    };
+    tokenizer.normalizer.for_each_word(text, |word| {
+        let tokens = tokenizer.tokenize_word(word).len();
+        if tokens <= budget {
+            push(word[0].span.start, tokens);
+        } else {
+            // Part of a word has other pieces than the whole, but never more pieces than letters.
+            word.chunk_by(|a, b| a.span.start == b.span.start).for_each(|one| push(one[0].span.start, one.len()));
+        }
+    });
+    cuts.push(text.len());
+    cuts.windows(2).map(|ends| trim(text, ends[0]..ends[1])).collect()
+}
+
+/// The last of the best boundaries that leave a passage at least a third full. The last unit does not fit.
+fn best_cut(units: &[Unit], budget: usize) -> usize {
+    let mut tokens = 0;
+    let full_enough = (1..units.len()).filter(|&cut| {
+        tokens += units[cut - 1].tokens;
+        3 * tokens >= budget
+    });
+    full_enough.max_by_key(|&cut| units[cut].before).unwrap_or(units.len() - 1)
+}
+
+fn boundary(text: &str, position: usize) -> Boundary {
+    let (head, tail) = text.split_at(position);
+    let before = head.trim_end();
+    let gap = &head[before.len()..];
+    let line_breaks = gap.matches('\n').count();
+    // A small letter after a full stop marks an abbreviation.
+    let stop = !gap.is_empty()
+        && before.trim_end_matches(['"', '\'', ')', ']', '”', '’', '»']).ends_with(['.', '!', '?'])
+        && !tail.starts_with(char::is_lowercase);
+    if line_breaks > 1 {
+        Boundary::Paragraph
+    } else if stop || before.ends_with(['。', '！', '？']) {
+        Boundary::Sentence
+    } else if line_breaks == 1 {
+        Boundary::Line
+    } else if gap.is_empty() {
+        Boundary::Joined
+    } else {
+        Boundary::Space
+    }
+}
+
+fn trim(text: &str, range: Range<usize>) -> Range<usize> {
+    let rest = text[range.clone()].trim_start();
+    let start = range.end - rest.len();
+    start..start + rest.trim_end().len()
+}

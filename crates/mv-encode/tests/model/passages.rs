@@ -1,0 +1,53 @@
+use proptest::prelude::*;
+
+use crate::tiny::{MODEL, cases};
+
+fn split(text: &str, tokens_of_text: usize) -> Vec<&str> {
+    MODEL.split(text, tokens_of_text + 3).unwrap().into_iter().map(|range| &text[range]).collect()
+}
+
+#[test]
+fn passages_end_at_the_best_boundary() {
+    for (text, expected) in [
+        (" \n", &[""][..]),
+        (" the cat. ", &["the cat."]),
+        ("the cat sleeps. The dog runs.", &["the cat sleeps.", "The dog runs."]),
+        ("\"the cat.\" The dog and the bird", &["\"the cat.\"", "The dog and the bird"]),
+        ("the red cat\r\n\r\nA dog. The bird and fish", &["the red cat", "A dog. The bird and fish"]),
+        ("the red cat\nthe dog and the bird", &["the red cat", "the dog and the bird"]),
+        ("a cat e.g. the dog runs", &["a cat e.g. the", "dog runs"]),
+        ("a b c d e f sea-bird", &["a b c d e f", "sea-bird"]),
+        ("中文中。中文中文中文", &["中文中。", "中文中文中文"]),
+        ("0123456789", &["0123456", "789"]),
+    ] {
+        assert_eq!(split(text, 7), expected);
+    }
+}
+
+#[test]
+fn a_huge_text_is_kept_to_its_last_word() {
+    let text = "The sea and the moon. ".repeat(50_000) + "Yeast";
+    let passages = split(&text, 177);
+    assert_eq!(passages.len(), 50_000usize.div_ceil(177 / 6));
+    assert_eq!(passages.join(" "), text);
+}
+
+proptest! {
+    #![proptest_config(cases(200))]
+
+    #[test]
+    fn passages_fit_and_lose_nothing(text in "([a-zé]{1,30}|the|\\. |\n| |\u{301}|한|\u{b}|\\PC){0,60}", max_tokens in 8..40usize) {
+        let ranges = MODEL.split(&text, max_tokens).unwrap();
+        let mut end = 0;
+        for range in &ranges {
+            prop_assert!(text[end..range.start].trim().is_empty());
+            end = range.end;
+        }
+        prop_assert!(text[end..].trim().is_empty());
+        let passages: Vec<_> = ranges.into_iter().map(|range| &text[range]).collect();
+        for (passage, encoding) in passages.iter().zip(MODEL.encode_documents_truncated(&passages, max_tokens).unwrap()) {
+            prop_assert!(!encoding.truncated);
+            prop_assert!(encoding.spans.into_iter().flatten().all(|span| passage.get(span).is_some()));
+        }
+    }
+}
