@@ -57,14 +57,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("dump", "model", "corpus", "queries"):
         parser.add_argument(name)
-    parser.add_argument("--count", type=int, default=24)
+    parser.add_argument("--count", type=int, default=16)
     args = parser.parse_args()
     torch.set_num_threads(1)
     reference = ColBERT(args.model, device="cpu", document_length=DOCUMENT_TOKENS)
     reference.encode(["warm up"])
     # PyLate cuts long queries, and mv-encode does not.
     fits = reference.query_length - 3
-    queries = [text for text in read_texts(args.queries, 2 * args.count) if len(reference.tokenizer.tokenize(text)) <= fits]
+    queries = [
+        text for text in read_texts(args.queries, 2 * args.count) if len(reference.tokenizer.tokenize(text)) <= fits
+    ]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with psutil.Popen([args.dump, args.model], env=os.environ | {"RAYON_NUM_THREADS": "1"}, **pipes) as ours:
         print('[null, ["warm up"]]', file=ours.stdin, flush=True)

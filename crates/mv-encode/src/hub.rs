@@ -100,7 +100,8 @@ impl Hub {
                 .and_then(|commit| commit.to_str().ok().filter(|commit| is_commit(commit)).map(str::to_owned))
                 .ok_or_else(|| download_error(&url, "the answer names no commit; has the model been renamed?")),
             Err(ureq::Error::StatusCode(status @ (401 | 403 | 404))) => Err(Error::NotFound(format!(
-                "{repo} is not a folder, and {url} answers HTTP {status}; check the name, or set HF_TOKEN if it is private"
+                "{repo} is not a folder, and {url} answers HTTP {status}; \
+                 check the name, or set HF_TOKEN if it is private"
             ))),
             Err(cause) => Err(download_error(&url, cause)),
         }

@@ -1,6 +1,6 @@
 //! WordPiece, BERT's tokenizer. It never looks for special tokens in a text, so a literal `[SEP]` stays text.
 //!
-//! The `tokenizers` crate would do the same work, but takes longer to build than all the rest of this crate.
+//! It gives the same ids as the `tokenizers` crate, without that crate's large tree of dependencies.
 
 use std::collections::HashMap;
 use std::ops::Range;
