@@ -4,9 +4,9 @@
 //! of 4, 2 and 1 bits. In a plane of width `w`, level `i` is field `i / (4w)` of byte `i % (4w)`, so that a broadcast,
 //! a shift and a mask spread it.
 
-use crate::Backend;
 use crate::backend::dispatch;
 use crate::isa::{PackedSimd, Simd};
+use crate::{Backend, LevelRow};
 
 /// Levels are packed and scored this many at a time.
 pub const GROUP: usize = 32;
@@ -127,27 +127,26 @@ impl Backend {
     }
 
     /// [`Backend::unpack`] for many pairs of packed levels and the place for them.
-    pub fn unpack_each<'a>(self, bits: u8, pairs: impl Iterator<Item = (&'a [u8], &'a mut [u8])>) {
+    pub fn unpack_each<'a, 'b>(self, bits: u8, pairs: impl Iterator<Item = (&'a [u8], &'b mut [u8])>) {
         dispatch!(self, |simd| with_bits!(bits, |BITS| unpack_all::<_, BITS>(simd.packed(), pairs)))
     }
 
-    /// For each `i` below `out.len()`, the dot product of `query` with a packed vector.
-    ///
-    /// `row(i)` is as in [`LevelRow`](crate::LevelRow), except that its `levels` are packed.
-    pub fn dot_packed<'a>(
-        self,
-        query: &ByteVector,
-        bits: u8,
-        row: impl Fn(usize) -> crate::LevelRow<'a>,
-        out: &mut [f32],
-    ) {
-        assert!(bits <= query.bits, "a query rounded for {} bits cannot meet {bits}-bit levels", query.bits);
-        dispatch!(self, |simd| with_bits!(bits, |BITS| dot_all::<_, _, BITS>(simd.packed(), query, &row, out)))
+    /// Sets each `out[i]` to the dot product of `query` with `row(i)`, whose levels have `bits` bits.
+    pub fn dot_levels<'a>(self, query: &ByteVector, bits: u8, row: impl Fn(usize) -> LevelRow<'a>, out: &mut [f32]) {
+        dispatch!(self, |simd| dot_all::<_, _, 8>(simd.packed(), query, bits, &row, out))
+    }
+
+    /// [`Backend::dot_levels`] for rows whose levels are still packed.
+    pub fn dot_packed<'a>(self, query: &ByteVector, bits: u8, row: impl Fn(usize) -> LevelRow<'a>, out: &mut [f32]) {
+        dispatch!(self, |simd| with_bits!(bits, |BITS| dot_all::<_, _, BITS>(simd.packed(), query, bits, &row, out)))
     }
 }
 
 #[inline(always)]
-fn unpack_all<'a, P: PackedSimd, const BITS: usize>(simd: P, pairs: impl Iterator<Item = (&'a [u8], &'a mut [u8])>) {
+fn unpack_all<'a, 'b, P: PackedSimd, const BITS: usize>(
+    simd: P,
+    pairs: impl Iterator<Item = (&'a [u8], &'b mut [u8])>,
+) {
     for (packed, levels) in pairs {
         for (group, out) in packed.chunks_exact(4 * BITS).zip(levels.as_chunks_mut::<GROUP>().0) {
             *out = bytemuck::must_cast(spread::<P, BITS>(simd, group));
@@ -156,19 +155,21 @@ fn unpack_all<'a, P: PackedSimd, const BITS: usize>(simd: P, pairs: impl Iterato
 }
 
 #[inline(always)]
-fn dot_all<'a, P: PackedSimd, F: Fn(usize) -> crate::LevelRow<'a>, const BITS: usize>(
+fn dot_all<'a, P: PackedSimd, F: Fn(usize) -> LevelRow<'a>, const BITS: usize>(
     simd: P,
     query: &ByteVector,
+    bits: u8,
     row: &F,
     out: &mut [f32],
 ) {
+    assert!(bits <= query.bits, "a query rounded for {} bits cannot meet {bits}-bit levels", query.bits);
     for (index, out) in out.iter_mut().enumerate() {
         let row = row(index);
         let mut sum = simd.no_sum();
         for (group, bytes) in row.levels.chunks_exact(4 * BITS).zip(&query.groups) {
             sum = simd.add_dot(sum, spread::<P, BITS>(simd, group), bytes);
         }
-        let centred = simd.total(sum) as f32 - middle(BITS as u8) * query.total;
+        let centred = simd.total(sum) as f32 - middle(bits) * query.total;
         *out = (centred * row.scale + query.total * row.shift) * query.unit + row.bias;
     }
 }

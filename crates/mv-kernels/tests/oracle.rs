@@ -51,6 +51,9 @@ fn check_levels(dim: usize, query: &[f32], levels: &[u8], bits: u8) {
             let mut direct = vec![0.0; count];
             let packed_row = |at| LevelRow { levels: packed.chunks(packed_len(dim, bits)).nth(at).unwrap(), ..row(at) };
             simd.dot_packed(&single, bits, packed_row, &mut direct);
+            let mut spread = vec![0.0; count];
+            simd.dot_levels(&single, bits, row, &mut spread);
+            assert_eq!(spread, direct);
             for at in 0..count {
                 for (found, unit) in [(found[at], lanes.unit(lane)), (direct[at], single.unit())] {
                     let (expected, slack) = expect(vector, unit, at);

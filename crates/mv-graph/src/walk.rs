@@ -1,0 +1,211 @@
+//! The beam search.
+
+use std::cell::Cell;
+
+use crate::Links;
+
+/// A node and its similarity to a query.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Neighbour {
+    /// Nodes are numbered in the order that they were given.
+    pub node: u32,
+    /// Higher is better.
+    pub score: f32,
+}
+
+/// All that a walk sees of a query and of the nodes.
+pub trait Scorer {
+    /// Writes the score of each of `nodes`.
+    fn score(&mut self, nodes: &[u32], out: &mut [f32]);
+
+    /// Whether a node may be a result. The walk passes through the others.
+    #[inline]
+    fn accepts(&self, _node: u32) -> bool {
+        true
+    }
+}
+
+impl<F: FnMut(&[u32], &mut [f32])> Scorer for F {
+    #[inline]
+    fn score(&mut self, nodes: &[u32], out: &mut [f32]) {
+        self(nodes, out);
+    }
+}
+
+/// A score, a node and two flags in one integer that sorts best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Entry(u64);
+
+impl Entry {
+    const EXPANDED: u64 = 1;
+    const REJECTED: u64 = 2;
+
+    /// Turns a float's bits into ones that sort in falling order, and back.
+    #[inline(always)]
+    fn flip(bits: u32) -> u32 {
+        bits ^ (!(bits.cast_signed() >> 31)).cast_unsigned() >> 1
+    }
+
+    #[inline(always)]
+    fn new(node: u32, score: f32) -> Self {
+        Self(u64::from(Self::flip(score.to_bits())) << 32 | u64::from(node) << 2)
+    }
+
+    #[inline(always)]
+    fn neighbour(self) -> Neighbour {
+        Neighbour { node: self.0 as u32 >> 2, score: f32::from_bits(Self::flip((self.0 >> 32) as u32)) }
+    }
+
+    #[inline(always)]
+    fn has(self, flag: u64) -> bool {
+        self.0 & flag != 0
+    }
+}
+
+#[derive(Default)]
+struct Buffers {
+    beam: Vec<Entry>,
+    seen: Vec<u64>,
+    /// Every node scored so far.
+    visited: Vec<u32>,
+    scores: Vec<f32>,
+}
+
+thread_local! {
+    static SPARE: Cell<Buffers> = Cell::default();
+}
+
+/// One search: the best nodes found so far, and which were seen. Its memory is reused from search to search.
+pub struct Walk {
+    buffers: Buffers,
+    nodes: usize,
+    ef: usize,
+    accepted: usize,
+    /// Entries before this one are expanded.
+    next: usize,
+}
+
+impl Walk {
+    /// Starts a search that keeps the best `ef` of nodes numbered below `nodes`.
+    pub fn new(nodes: usize, ef: usize) -> Self {
+        let mut buffers = SPARE.take();
+        buffers.seen.resize(buffers.seen.len().max(nodes.div_ceil(64)), 0);
+        Self { buffers, nodes, ef: ef.max(1), accepted: 0, next: 0 }
+    }
+
+    /// Descends greedily through the layers above `layer`, and returns the node to start from there.
+    pub fn descend(links: &Links, layer: usize, scorer: &mut impl Scorer) -> Option<u32> {
+        let mut walk = Self::new(links.len(), 1);
+        let mut unfiltered = |nodes: &[u32], out: &mut [f32]| scorer.score(nodes, out);
+        walk.offer(&[links.entry()?], &mut unfiltered);
+        for layer in (layer + 1..=links.level(links.entry)).rev() {
+            walk.expand(links, layer, usize::MAX, &mut unfiltered);
+            (walk.buffers.beam[0].0, walk.next) = (walk.buffers.beam[0].0 & !Entry::EXPANDED, 0);
+        }
+        walk.results().next().map(|best| best.node)
+    }
+
+    /// Scores those of `nodes` that are new to this walk, and keeps the best.
+    #[inline]
+    pub fn offer(&mut self, nodes: &[u32], scorer: &mut impl Scorer) {
+        let start = self.buffers.visited.len();
+        self.note(nodes);
+        self.admit(start, scorer);
+    }
+
+    /// Appends the unseen ones of `nodes` to the visited, without a branch that depends on which they are.
+    #[inline(always)]
+    fn note(&mut self, nodes: &[u32]) {
+        let Buffers { seen, visited, .. } = &mut self.buffers;
+        let mut end = visited.len();
+        visited.resize(end + nodes.len(), 0);
+        for node in nodes.iter().take_while(|node| (**node as usize) < self.nodes) {
+            let (word, bit) = (&mut seen[*node as usize / 64], 1 << (node % 64));
+            visited[end] = *node;
+            end += usize::from(*word & bit == 0);
+            *word |= bit;
+        }
+        visited.truncate(end);
+    }
+
+    #[inline(always)]
+    fn admit(&mut self, start: usize, scorer: &mut impl Scorer) {
+        let Buffers { beam, visited, scores, .. } = &mut self.buffers;
+        let fresh = &visited[start..];
+        scores.resize(scores.len().max(fresh.len()), 0.0);
+        scorer.score(fresh, &mut scores[..fresh.len()]);
+        for (node, score) in fresh.iter().zip(&*scores) {
+            let mut entry = Entry::new(*node, *score);
+            if self.accepted == self.ef && beam.last().is_some_and(|worst| entry > *worst) {
+                continue;
+            }
+            if scorer.accepts(*node) {
+                self.accepted += 1;
+            } else {
+                entry.0 |= Entry::REJECTED;
+            }
+            let at = beam.partition_point(|other| *other < entry);
+            beam.insert(at, entry);
+            self.next = self.next.min(at);
+            // A full beam ends with its last result.
+            while self.accepted >= self.ef
+                && let Some(worst) = beam.pop_if(|worst| self.accepted > self.ef || worst.has(Entry::REJECTED))
+            {
+                self.accepted -= usize::from(!worst.has(Entry::REJECTED));
+            }
+        }
+    }
+
+    /// Follows links on `layer` until the best `reach` nodes found have all been expanded.
+    #[inline]
+    pub fn expand(&mut self, links: &Links, layer: usize, reach: usize, scorer: &mut impl Scorer) {
+        // Two nodes at a time let the loads for one overlap those for the other.
+        const TOGETHER: usize = 2;
+        loop {
+            let (start, mut taken) = (self.buffers.visited.len(), 0);
+            while taken < TOGETHER && self.next < reach.min(self.buffers.beam.len()) {
+                let entry = self.buffers.beam[self.next];
+                self.buffers.beam[self.next].0 |= Entry::EXPANDED;
+                self.next += 1;
+                if !entry.has(Entry::EXPANDED) {
+                    self.note(links.slots(layer, entry.neighbour().node));
+                    taken += 1;
+                }
+            }
+            if taken == 0 {
+                return;
+            }
+            self.admit(start, scorer);
+        }
+    }
+
+    /// The accepted nodes, best first.
+    pub fn results(&self) -> impl Iterator<Item = Neighbour> {
+        self.buffers.beam.iter().filter(|entry| !entry.has(Entry::REJECTED)).map(|entry| entry.neighbour())
+    }
+
+    /// How many nodes have been scored.
+    pub fn visits(&self) -> usize {
+        self.buffers.visited.len()
+    }
+
+    /// A whole HNSW search: the descent, then a beam of width `ef` on the bottom layer.
+    #[inline]
+    pub fn search(links: &Links, ef: usize, scorer: &mut impl Scorer) -> Self {
+        let start = Self::descend(links, 0, scorer);
+        let mut walk = Self::new(links.len(), ef);
+        walk.offer(start.as_slice(), scorer);
+        walk.expand(links, 0, usize::MAX, scorer);
+        walk
+    }
+}
+
+impl Drop for Walk {
+    fn drop(&mut self) {
+        let mut buffers = std::mem::take(&mut self.buffers);
+        buffers.visited.drain(..).for_each(|node| buffers.seen[node as usize / 64] = 0);
+        buffers.beam.clear();
+        // A thread that is ending has no use for them.
+        let _ = SPARE.try_with(|spare| spare.set(buffers));
+    }
+}

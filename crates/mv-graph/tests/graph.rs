@@ -1,0 +1,132 @@
+//! The graph against exhaustive search, and its invariants.
+#![cfg(feature = "quant")]
+
+use mv_graph::*;
+use mv_quant::{Encoder, EncoderOptions, Encoding, Metric};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use rand::{RngExt, SeedableRng};
+
+const DIM: usize = 16;
+
+fn points(count: usize, seed: u64) -> Vec<Vec<f32>> {
+    let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
+    (0..count).map(|_| (0..DIM).map(|_| rng.random_range(-1.0..1.0)).collect()).collect()
+}
+
+fn graph_of(points: &[Vec<f32>], encoding: Encoding, mode: Mode, options: BuildOptions) -> Hnsw<Encoder> {
+    let fitting = EncoderOptions { metric: Metric::L2, ..Default::default() };
+    let mut graph = Hnsw::new(Encoder::fit(encoding, DIM, &points.concat(), &fitting).unwrap(), mode, options);
+    graph.insert(&points.iter().collect::<Vec<_>>());
+    graph.links().check().unwrap();
+    graph
+}
+
+fn exact_graph(points: &[Vec<f32>], options: BuildOptions) -> Hnsw<Encoder> {
+    graph_of(points, Encoding::F32, Mode::Asymmetric, options)
+}
+
+fn recall(data: &[Vec<f32>], search: impl Fn(&[f32]) -> Vec<Neighbour>) -> f32 {
+    let hits = points(40, 99).into_iter().map(|query| {
+        let mut scores: Vec<f32> = data.iter().map(|point| Metric::L2.similarity(&query, point)).collect();
+        let tenth = *scores.select_nth_unstable_by(9, |a, b| b.total_cmp(a)).1;
+        search(&query).iter().filter(|found| Metric::L2.similarity(&query, &data[found.node as usize]) >= tenth).count()
+    });
+    hits.sum::<usize>() as f32 / 400.0
+}
+
+#[test]
+fn every_encoder_works_in_both_modes() {
+    let data = points(400, 1);
+    for (encoding, mode) in
+        Encoding::all().flat_map(|encoding| [(encoding, Mode::Asymmetric), (encoding, Mode::Symmetric)])
+    {
+        let graph = graph_of(&data, encoding, mode, BuildOptions { ef_construction: 40, ..Default::default() });
+        let exact = |query: &[f32], node: u32| Metric::L2.similarity(query, &data[node as usize]);
+        let found = recall(&data, |query| graph.search_rescored(query, 10, 100, |node| exact(query, node)));
+        assert!(found > 0.85, "{encoding}, {mode:?}: {found}");
+    }
+}
+
+#[test]
+fn recall_does_not_depend_on_the_order() {
+    let mut data = points(3000, 2);
+    data.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    for order in [InsertionOrder::Shuffled, InsertionOrder::DescendingLid] {
+        let graph = exact_graph(&data, BuildOptions { order, ..Default::default() });
+        assert!(recall(&data, |query| graph.search(query, 10, 40)) > 0.98, "{order:?}");
+    }
+}
+
+#[test]
+fn a_build_repeats_on_any_number_of_threads_and_survives_storage() {
+    let data = points(1000, 3);
+    let build = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| graph_of(&data, Encoding::Scalar(8), Mode::Symmetric, Default::default()))
+    };
+    let graph = build(1);
+    let words = graph.links().to_words();
+    assert_eq!(words, build(3).links().to_words());
+    assert_eq!(words, Links::from_words(&words).unwrap().to_words());
+    let from_codes = Hnsw::from_codes(graph.estimator().clone(), graph.codes().clone(), Default::default());
+    assert_eq!(words, from_codes.links().to_words());
+    let restored: Hnsw<Encoder> = postcard::from_bytes(&postcard::to_stdvec(&graph).unwrap()).unwrap();
+    assert_eq!(restored.search(&data[5], 10, 20), graph.search(&data[5], 10, 20));
+}
+
+#[test]
+fn all_copies_are_found_and_hide_nothing() {
+    let (originals, distinct) = (points(5, 4), points(200, 5));
+    let data: Vec<Vec<f32>> =
+        originals.iter().flat_map(|point| vec![point.clone(); 100]).chain(distinct.clone()).collect();
+    let graph = exact_graph(&data, Default::default());
+    for point in &originals {
+        assert_eq!(graph.search(point, 100, 100).iter().filter(|found| found.score == 0.0).count(), 100);
+    }
+    for point in &distinct {
+        assert_eq!(graph.search(point, 1, 64)[0].score, 0.0);
+    }
+}
+
+#[test]
+fn a_far_point_is_found_whether_first_or_last() {
+    let close = points(100, 6);
+    for (first, second) in [(&vec![vec![1e3; DIM]], &close), (&close, &vec![vec![1e3; DIM]])] {
+        let mut graph = exact_graph(first, BuildOptions { m: 2, ..Default::default() });
+        graph.insert(&second.iter().collect::<Vec<_>>());
+        graph.links().check().unwrap();
+        assert_eq!(graph.search(&[1e3; DIM], 1, 101)[0].score, 0.0);
+    }
+}
+
+#[test]
+fn lid_tells_a_line_from_a_ball() {
+    for dim in [1.0, 8.0] {
+        let distances: Vec<f32> = (1..=100).map(|rank| (rank as f32).powf(1.0 / dim)).collect();
+        assert!((local_intrinsic_dimensionality(&distances) / dim - 1.0).abs() < 0.05);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn changes_keep_every_live_node_in_reach(
+        m in 2..6usize, ef_construction in 1..20usize,
+        steps in prop::collection::vec((prop::collection::vec(0..40usize, 0..60), 0..100u32), 1..8),
+    ) {
+        let pool = points(40, 7);
+        let mut graph = exact_graph(&[], BuildOptions { m, ef_construction, ..Default::default() });
+        let mut live = std::collections::BTreeSet::new();
+        for (picks, victim) in steps {
+            live.extend(graph.insert(&picks.iter().map(|pick| &pool[*pick]).collect::<Vec<_>>()));
+            prop_assert_eq!(graph.remove(victim), live.remove(&victim));
+            prop_assert_eq!(graph.links().check(), Ok(()));
+            let mut found: Vec<u32> = graph.search_filtered(&pool[0], 1000, 1, |node| node % 3 > 0).iter().map(|found| found.node).collect();
+            found.sort();
+            prop_assert_eq!(found, live.iter().copied().filter(|node| node % 3 > 0).collect::<Vec<_>>());
+            prop_assert_eq!(graph.search(&pool[1], 3, 1).len(), graph.len().min(3));
+        }
+    }
+}

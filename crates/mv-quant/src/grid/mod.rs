@@ -1,0 +1,282 @@
+//! Evenly spaced levels, after an optional rotation: the code under scalar quantization, sketches and RaBitQ.
+//!
+//! They differ only in the [`Rule`] that places the levels, so they share a layout and the kernels.
+//!
+//! ```text
+//! packed levels | error: bf16 | scale: f32 (unless global) | shift: f32 (one range per vector only)
+//! ```
+//! `error` is the length of the difference between the vector and its code, rounded up.
+
+mod gaussian;
+mod scalar;
+
+use half::bf16;
+use mv_kernels::{LevelRow, active, pack, packed_len, padded};
+use serde::{Deserialize, Serialize};
+
+use crate::{EncoderOptions, Encoding, Error, Rotation, RotationKind};
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Rule {
+    OwnRange,
+    GlobalRange {
+        scale: f32,
+        shift: f32,
+    },
+    /// The scale is this multiple of the vector's length.
+    Sketch {
+        gain: f32,
+    },
+    /// RaBitQ's rule.
+    Unbiased,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Grid {
+    pub(crate) bits: u8,
+    /// Coordinates kept, after the rotation.
+    pub(crate) width: usize,
+    pub(crate) rule: Rule,
+    rotation: Option<Rotation>,
+}
+
+/// Buffers that one vector after another is worked on in.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    pub(crate) values: Vec<f32>,
+    levels: Vec<u8>,
+}
+
+impl Grid {
+    pub(crate) fn unrotated(bits: u8, dim: usize, rule: Rule) -> Self {
+        Self { bits, width: dim, rule, rotation: None }
+    }
+
+    /// Rotating in the padded dimension puts the padding's bits to use.
+    fn rotated(bits: u8, dim: usize, width: usize, rule: Rule, options: &EncoderOptions) -> Self {
+        let kind = options.rotation.unwrap_or(RotationKind::Hadamard);
+        let rotation = Some(Rotation::new(kind, padded(dim.max(width)), options.seed));
+        Self { bits, width: padded(width), rule, rotation }
+    }
+
+    pub(crate) fn rabitq(bits: u8, dim: usize, options: &EncoderOptions) -> Self {
+        Self::rotated(bits, dim, dim, Rule::Unbiased, options)
+    }
+
+    pub(crate) fn sketch(bits: u8, dim: usize, options: &EncoderOptions) -> Result<Self, Error> {
+        let width = options.projections.unwrap_or(dim);
+        if !(1..=1 << 20).contains(&width) {
+            return Err(Error(format!("a sketch has 1 to 1,048,576 projections, not {width}")));
+        }
+        let gain = gaussian::sketch_gain(bits, padded(width), padded(dim.max(width)));
+        Ok(Self::rotated(bits, dim, width, Rule::Sketch { gain }, options))
+    }
+
+    pub(crate) fn scalar(bits: u8, dim: usize, options: &EncoderOptions) -> Self {
+        match options.rotation {
+            Some(_) => Self::rotated(bits, dim, dim, Rule::OwnRange, options),
+            None => Self::unrotated(bits, dim, Rule::OwnRange),
+        }
+    }
+
+    pub(crate) fn global(bits: u8, dim: usize, sample: &[f32], options: &EncoderOptions) -> Result<Self, Error> {
+        let grid = Self::scalar(bits, dim, options);
+        let (low, high) = match options.range {
+            Some((low, high)) if low < high && (high - low).is_finite() => (low, high),
+            Some((low, high)) => return Err(Error(format!("the range {low} to {high} is empty or infinite"))),
+            None if sample.is_empty() => {
+                return Err(Error(format!("{} needs a sample or a range", Encoding::GlobalScalar(bits))));
+            }
+            None => {
+                let spaced = sample.chunks_exact(dim).step_by(sample.len().div_ceil(1 << 18));
+                scalar::calibrate(&spaced.flat_map(|vector| grid.project(vector)).collect::<Vec<_>>(), bits)
+            }
+        };
+        let (scale, shift) = scalar::spanning(low, high, bits);
+        Ok(Self { rule: Rule::GlobalRange { scale, shift }, ..grid })
+    }
+
+    #[inline(always)]
+    fn levels_len(&self) -> usize {
+        packed_len(self.width, self.bits)
+    }
+
+    #[inline]
+    pub(crate) fn code_len(&self) -> usize {
+        self.levels_len()
+            + match self.rule {
+                Rule::GlobalRange { .. } => 2,
+                Rule::Sketch { .. } | Rule::Unbiased => 6,
+                Rule::OwnRange => 10,
+            }
+    }
+
+    fn rotate_into(&self, vector: &[f32], values: &mut Vec<f32>) {
+        values.clear();
+        values.reserve(self.rotation.as_ref().map_or(0, Rotation::dim));
+        values.extend_from_slice(vector);
+        if let Some(rotation) = &self.rotation {
+            values.resize(rotation.dim(), 0.0);
+            rotation.apply(values);
+        }
+    }
+
+    /// The vector in the coordinates that the levels stand for.
+    pub(crate) fn project(&self, vector: &[f32]) -> Vec<f32> {
+        let mut values = Vec::new();
+        self.rotate_into(vector, &mut values);
+        values.truncate(self.width);
+        values
+    }
+
+    pub(crate) fn encode(&self, vector: &[f32], code: &mut [u8], scratch: &mut Scratch) {
+        let Scratch { values, levels } = scratch;
+        self.rotate_into(vector, values);
+        levels.resize(padded(self.width), 0);
+        let mut rounder =
+            Rounder { bits: self.bits, levels: &mut levels[..self.width], centred: vec![0.0; values.len()] };
+        let (scale, shift) = match self.rule {
+            Rule::OwnRange => rounder.round_over(values, scalar::own_range(values, self.bits)),
+            Rule::GlobalRange { scale, shift } => rounder.round_over(values, (scale, shift)),
+            Rule::Sketch { gain } => (gaussian::round_sketch(&mut rounder, values, gain), 0.0),
+            Rule::Unbiased => (gaussian::round_unbiased(&mut rounder, values), 0.0),
+        };
+        let mut rebuilt = rounder.centred;
+        rebuilt[..self.width].iter_mut().for_each(|x| *x = *x * scale + shift);
+        let (packed, header) = code[..self.code_len()].split_at_mut(self.levels_len());
+        pack(levels, self.bits, packed);
+        let numbers: [u8; 8] = bytemuck::must_cast([scale.to_le_bytes(), shift.to_le_bytes()]);
+        let kept = header.len() - 2;
+        header[2..].copy_from_slice(&numbers[..kept]);
+        self.set_error(code, active().squared_l2(values, &rebuilt).sqrt());
+    }
+
+    pub(crate) fn set_error(&self, code: &mut [u8], error: f32) {
+        let rounded_up = (error.to_bits().saturating_add(0xffff) >> 16) as u16;
+        code[self.levels_len()..][..2].copy_from_slice(&rounded_up.to_le_bytes());
+    }
+
+    #[inline]
+    pub(crate) fn error(&self, code: &[u8]) -> f32 {
+        bf16::from_le_bytes(bytes_at(code, self.levels_len())).to_f32()
+    }
+
+    /// The code's row, with its levels still packed.
+    #[inline(always)]
+    pub(crate) fn row<'a>(&self, code: &'a [u8]) -> LevelRow<'a> {
+        let (levels, header) = code.split_at(self.levels_len());
+        let (scale, shift) = match self.rule {
+            Rule::GlobalRange { scale, shift } => (scale, shift),
+            Rule::OwnRange => (f32::from_le_bytes(bytes_at(header, 2)), f32::from_le_bytes(bytes_at(header, 6))),
+            Rule::Sketch { .. } | Rule::Unbiased => (f32::from_le_bytes(bytes_at(header, 2)), 0.0),
+        };
+        LevelRow { levels, scale, shift, bias: 0.0 }
+    }
+
+    /// Leaves the code's `width` values, still rotated, in `scratch.values`.
+    pub(crate) fn decode_projected(&self, code: &[u8], scratch: &mut Scratch) {
+        let row = self.row(code);
+        scratch.levels.resize(padded(self.width), 0);
+        active().unpack(row.levels, self.bits, &mut scratch.levels);
+        scratch.values.clear();
+        scratch.values.resize(self.width, 0.0);
+        add_row(&mut scratch.values, LevelRow { levels: &scratch.levels, ..row }, self.bits);
+    }
+
+    pub(crate) fn decode(&self, code: &[u8], vector: &mut [f32], scratch: &mut Scratch) {
+        self.decode_projected(code, scratch);
+        if let Some(rotation) = &self.rotation {
+            scratch.values.resize(rotation.dim(), 0.0);
+            rotation.invert(&mut scratch.values);
+        }
+        vector.copy_from_slice(&scratch.values[..vector.len()]);
+    }
+
+    /// What share of `|query| * error` an estimate is off by: all of it at worst, and little after a random rotation.
+    pub(crate) fn error_share(&self) -> f32 {
+        let deviations = match self.rule {
+            Rule::OwnRange | Rule::GlobalRange { .. } => return 1.0,
+            Rule::Unbiased => 1.9,
+            // A fixed scale also leaves an error along the vector, whose deviation is up to sqrt(2) times larger.
+            Rule::Sketch { .. } => 2.8,
+        };
+        self.rotation.as_ref().map_or(1.0, |rotation| deviations / (rotation.dim() as f32 - 1.0).sqrt())
+    }
+
+    /// The length of the vector behind a one-bit code.
+    pub(crate) fn length_of_signs(&self, code: &[u8]) -> f32 {
+        let scale = self.row(code).scale;
+        match self.rule {
+            Rule::Sketch { gain } => scale / gain,
+            // The error is orthogonal to the vector.
+            _ => (scale * scale * self.width as f32 / 4.0 - self.error(code).powi(2)).max(0.0).sqrt(),
+        }
+    }
+}
+
+#[inline(always)]
+pub(crate) fn bytes_at<const N: usize>(code: &[u8], at: usize) -> [u8; N] {
+    bytemuck::pod_read_unaligned(&code[at..at + N])
+}
+
+pub(crate) fn top_level(bits: u8) -> f32 {
+    f32::from(u8::MAX >> (8 - bits))
+}
+
+/// Adds the values that an unpacked row stands for.
+pub(crate) fn add_row(values: &mut [f32], row: LevelRow, bits: u8) {
+    let middle = top_level(bits) / 2.0;
+    active().vectorize(
+        #[inline(always)]
+        || {
+            for (value, level) in values.iter_mut().zip(row.levels) {
+                *value += (f32::from(*level) - middle) * row.scale + row.shift;
+            }
+        },
+    );
+}
+
+/// The least and the greatest value.
+pub(crate) fn extremes(values: &[f32]) -> (f32, f32) {
+    // Flipping the other bits of a negative float makes the bits sort as the floats do, and integers vectorize.
+    let flip = |bits: i32| bits ^ (bits >> 31 & i32::MAX);
+    let (low, high) = active().vectorize(
+        #[inline(always)]
+        || {
+            let (mut low, mut high) = (i32::MAX, i32::MIN);
+            for value in values {
+                let key = flip(value.to_bits().cast_signed());
+                (low, high) = (low.min(key), high.max(key));
+            }
+            (low, high)
+        },
+    );
+    (f32::from_bits(flip(low).cast_unsigned()), f32::from_bits(flip(high).cast_unsigned()))
+}
+
+/// Rounds values to levels.
+pub(crate) struct Rounder<'a> {
+    pub(crate) bits: u8,
+    pub(crate) levels: &'a mut [u8],
+    /// Each level less the middle one.
+    pub(crate) centred: Vec<f32>,
+}
+
+impl Rounder<'_> {
+    /// Rounds to levels `scale` apart around `shift`, and hands both back.
+    pub(crate) fn round_over(&mut self, values: &[f32], (scale, shift): (f32, f32)) -> (f32, f32) {
+        // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
+        const ROUND: f32 = 12_582_912.0;
+        let (top, gain) = (top_level(self.bits), scale.recip().min(1e36));
+        active().vectorize(
+            #[inline(always)]
+            || {
+                for ((level, centred), value) in self.levels.iter_mut().zip(&mut self.centred).zip(values) {
+                    let rounded = ((value - shift) * gain + top / 2.0).clamp(0.0, top) + ROUND;
+                    (*level, *centred) = (rounded.to_bits() as u8, rounded - ROUND - top / 2.0);
+                }
+            },
+        );
+        (scale, shift)
+    }
+}

@@ -1,0 +1,252 @@
+//! Many query vectors against a document's codes, for MaxSim.
+
+use std::cell::RefCell;
+
+use mv_kernels::{ByteLanes, FloatLanes, LANES, LevelRow, Measure, Scores, active, padded};
+
+use crate::encoder::Scheme;
+use crate::grid::{Grid, Scratch};
+use crate::query::Form;
+use crate::{Centroids, Encoder, Metric, Precision, Query};
+
+/// Codes unpacked at a time: few enough to stay in the first-level cache beside the query.
+const TILE: usize = 48;
+
+/// Several query vectors made ready for the [`Encoder`] that prepared them.
+#[derive(Clone, Debug)]
+pub struct MultiQuery {
+    lanes: Lanes,
+    count: usize,
+    /// Each vector's squared length.
+    squares: Vec<Scores>,
+}
+
+#[derive(Clone, Debug)]
+enum Lanes {
+    Bytes(ByteLanes),
+    Floats(FloatLanes),
+    /// For a lone vector, and for comparisons that have no lane kernel.
+    Each(Vec<Query>),
+    /// For the fallback of refined codes alone.
+    Fallback(Box<MultiQuery>),
+}
+
+impl MultiQuery {
+    /// How many blocks of [`LANES`] the vectors fill.
+    pub fn blocks(&self) -> usize {
+        self.count.div_ceil(LANES)
+    }
+
+    fn of(lanes: Lanes, count: usize) -> Self {
+        Self { lanes, count, squares: Vec::new() }
+    }
+}
+
+#[derive(Default)]
+struct Buffers {
+    levels: Vec<u8>,
+    values: Vec<f32>,
+    scores: Vec<Scores>,
+    scratch: Scratch,
+}
+
+thread_local! {
+    static BUFFERS: RefCell<Buffers> = RefCell::default();
+}
+
+impl Encoder {
+    /// Prepares the rows of `vectors` as one raw query.
+    pub fn prepare_many(&self, vectors: &[f32], precision: Precision) -> MultiQuery {
+        let (vectors, count) = (self.metric.normalized(vectors, self.dim), vectors.len() / self.dim);
+        let rows = vectors.chunks_exact(self.dim);
+        match &self.scheme {
+            Scheme::Refined(refined) if precision == Precision::Fine => {
+                MultiQuery::of(Lanes::Fallback(Box::new(refined.fallback.prepare_many(&vectors, precision))), count)
+            }
+            _ if self.goes_singly(count) => {
+                MultiQuery::of(Lanes::Each(rows.map(|row| self.prepare_at(row, precision)).collect()), count)
+            }
+            _ => {
+                let projected: Vec<Vec<f32>> = rows.clone().map(|row| self.project(row)).collect();
+                self.lay_out(&projected.concat(), precision, rows.map(|row| active().dot(row, row)))
+            }
+        }
+    }
+
+    /// Prepares consecutive codes as one query, for symmetric comparisons.
+    pub fn prepare_many_codes(&self, codes: &[u8], precision: Precision) -> MultiQuery {
+        let (codes, count) = (codes.chunks_exact(self.code_len()), codes.len() / self.code_len());
+        if self.goes_singly(count) || self.grid().is_some_and(|grid| grid.bits == 1) {
+            return MultiQuery::of(Lanes::Each(codes.map(|code| self.prepare_code(code, precision)).collect()), count);
+        }
+        let (mut projected, mut scratch) = (vec![0.0; count * self.width()], Scratch::default());
+        for (code, values) in codes.clone().zip(projected.chunks_exact_mut(self.width())) {
+            self.decode_projected(code, values, &mut scratch);
+        }
+        self.lay_out(&projected, precision, codes.map(|code| self.square(code)))
+    }
+
+    fn goes_singly(&self, count: usize) -> bool {
+        count == 1 || self.metric == Metric::L1 || matches!(self.scheme, Scheme::Refined(_))
+    }
+
+    fn lay_out(&self, projected: &[f32], precision: Precision, squares: impl Iterator<Item = f32>) -> MultiQuery {
+        let measure = if self.metric == Metric::L2 && !self.stores_square() { Measure::L2 } else { Measure::Dot };
+        let lanes = match self.rounding_bits(precision) {
+            Some(bits) => Lanes::Bytes(ByteLanes::new(projected, self.width(), bits)),
+            None => Lanes::Floats(FloatLanes::new(projected, self.width(), measure)),
+        };
+        let mut query = MultiQuery::of(lanes, projected.len() / self.width());
+        if self.stores_square() {
+            query.squares.resize(query.blocks(), [0.0; LANES]);
+            query.squares.as_flattened_mut().iter_mut().zip(squares).for_each(|(slot, square)| *slot = square);
+        }
+        query
+    }
+
+    /// The sum, over the query's vectors, of each one's best similarity among consecutive `codes`.
+    pub fn maxsim(&self, query: &MultiQuery, codes: &[u8]) -> f32 {
+        let mut best = vec![[f32::NEG_INFINITY; LANES]; query.blocks()];
+        self.raise(query, codes, None, &mut best);
+        best.as_flattened()[..query.count].iter().sum()
+    }
+
+    /// Raises each lane of `best`, one entry per block, to its best similarity among `codes`, or among those `chosen`.
+    pub fn raise(&self, query: &MultiQuery, codes: &[u8], chosen: Option<&[u32]>, best: &mut [Scores]) {
+        let len = self.code_len();
+        let count = chosen.map_or(codes.len() / len, <[u32]>::len);
+        let code = |at: usize| &codes[chosen.map_or(at, |chosen| chosen[at] as usize) * len..];
+        if let (Lanes::Floats(lanes), None, Some(rows)) = (&query.lanes, chosen, self.in_place(codes, count)) {
+            return active().raise_floats(lanes, rows, best);
+        }
+        match (&query.lanes, &self.scheme) {
+            (Lanes::Bytes(lanes), Scheme::Grid(grid)) if !self.stores_square() => BUFFERS.with_borrow_mut(|buffers| {
+                for first in (0..count).step_by(TILE) {
+                    let rows = TILE.min(count - first);
+                    let row = unpacked(grid, rows, |at| code(first + at), &mut buffers.levels);
+                    active().raise_levels(lanes, grid.bits, rows, row, best);
+                }
+            }),
+            (Lanes::Each(queries), Scheme::Refined(refined)) => {
+                let mut estimates = vec![0.0; count];
+                for (query, best) in queries.iter().zip(best.as_flattened_mut()) {
+                    let Form::Refined(coarse, fine) = &query.form else {
+                        unreachable!("refined codes make refined queries")
+                    };
+                    coarse.iter().for_each(|coarse| refined.coarse.similarities(coarse, code, &mut estimates));
+                    for (at, estimate) in estimates.iter().enumerate() {
+                        // The best so far takes the place of tau.
+                        if coarse.as_ref().is_none_or(|coarse| refined.is_open(coarse, code(at), *estimate, -*best)) {
+                            *best = best.max(refined.fallback.similarity(fine, refined.split(code(at)).1));
+                        }
+                    }
+                }
+            }
+            _ => self.for_each_tile(query, count, &code, &mut |rows, scores| {
+                for (best, scores) in best.iter_mut().zip(scores.chunks_exact(rows.len())) {
+                    for row in scores {
+                        *best = std::array::from_fn(|lane| if row[lane] > best[lane] { row[lane] } else { best[lane] });
+                    }
+                }
+            }),
+        }
+    }
+
+    /// Every similarity between the query's vectors and consecutive `codes`, as one list per query vector.
+    pub fn similarity_lists(&self, query: &MultiQuery, codes: &[u8]) -> Vec<Vec<f32>> {
+        let count = codes.len() / self.code_len();
+        let mut lists = vec![vec![0.0; count]; query.count];
+        self.for_each_tile(query, count, &|at| &codes[at * self.code_len()..], &mut |rows, scores| {
+            for (lane, list) in lists.iter_mut().enumerate() {
+                let block = &scores[lane / LANES * rows.len()..];
+                list[rows.clone()].iter_mut().zip(block).for_each(|(slot, scores)| *slot = scores[lane % LANES]);
+            }
+        });
+        lists
+    }
+
+    /// Gives `take` the similarities of a few rows at a time, at `[block * rows.len() + row]`.
+    fn for_each_tile<'a>(
+        &self,
+        query: &MultiQuery,
+        count: usize,
+        code: &dyn Fn(usize) -> &'a [u8],
+        take: &mut dyn FnMut(std::ops::Range<usize>, &[Scores]),
+    ) {
+        if let (Lanes::Fallback(query), Scheme::Refined(refined)) = (&query.lanes, &self.scheme) {
+            return refined.fallback.for_each_tile(query, count, &|at| refined.split(code(at)).1, take);
+        }
+        BUFFERS.with_borrow_mut(|buffers| {
+            for first in (0..count).step_by(TILE) {
+                let rows = TILE.min(count - first);
+                self.score_tile(query, rows, |at| code(first + at), buffers);
+                take(first..first + rows, &buffers.scores[..query.blocks() * rows]);
+            }
+        });
+    }
+
+    fn score_tile<'a>(&self, query: &MultiQuery, rows: usize, code: impl Fn(usize) -> &'a [u8], buffers: &mut Buffers) {
+        let Buffers { levels, values, scores, scratch } = buffers;
+        let size = query.blocks() * rows;
+        scores.resize(scores.len().max(2 * size), [0.0; LANES]);
+        let (scores, bases) = scores[..2 * size].split_at_mut(size);
+        match (&query.lanes, self.grid()) {
+            (Lanes::Each(queries), _) => {
+                values.resize(rows, 0.0);
+                for (lane, query) in queries.iter().enumerate() {
+                    self.similarities(query, &code, values);
+                    let block = &mut scores[lane / LANES * rows..];
+                    block.iter_mut().zip(&*values).for_each(|(scores, value)| scores[lane % LANES] = *value);
+                }
+            }
+            (Lanes::Floats(lanes), _) => {
+                values.resize(rows * self.width(), 0.0);
+                for (at, values) in values.chunks_exact_mut(self.width()).enumerate() {
+                    self.decode_projected(code(at), values, scratch);
+                }
+                active().score_floats(lanes, values, scores);
+            }
+            (Lanes::Bytes(lanes), Some(grid)) => {
+                let residual = if let Scheme::Residual(residual) = &self.scheme { Some(residual) } else { None };
+                let mut centroids = [LevelRow::default(); TILE];
+                for (at, row) in centroids[..rows].iter_mut().enumerate() {
+                    *row = residual.map_or(*row, |residual| residual.centroid_row(code(at)));
+                    mv_kernels::prefetch(row.levels);
+                }
+                active().score_levels(lanes, grid.bits, rows, unpacked(grid, rows, &code, levels), scores);
+                if residual.is_some() {
+                    active().score_levels(lanes, Centroids::BITS, rows, |at| centroids[at], bases);
+                    crate::rotation::add_scaled(scores.as_flattened_mut(), bases.as_flattened(), 1.0);
+                }
+            }
+            _ => panic!("the query was prepared by another encoder"),
+        }
+        for (block, squares) in scores.chunks_exact_mut(rows).zip(&query.squares) {
+            for (at, scores) in block.iter_mut().enumerate() {
+                let square = self.square(code(at));
+                *scores = std::array::from_fn(|lane| 2.0 * scores[lane] - square - squares[lane]);
+            }
+        }
+    }
+}
+
+/// Unpacks codes into `levels`, and gives their rows.
+#[inline]
+fn unpacked<'a, 'b>(
+    grid: &Grid,
+    count: usize,
+    code: impl Fn(usize) -> &'a [u8],
+    levels: &'b mut Vec<u8>,
+) -> impl Fn(usize) -> LevelRow<'b> {
+    let width = padded(grid.width);
+    levels.resize(levels.len().max(count * width), 0);
+    let mut ranges = [(0.0, 0.0); TILE];
+    let pairs = levels.chunks_exact_mut(width).zip(&mut ranges[..count]).enumerate().map(|(at, (levels, range))| {
+        let row = grid.row(code(at));
+        *range = (row.scale, row.shift);
+        (row.levels, levels)
+    });
+    active().unpack_each(grid.bits, pairs);
+    let levels = &*levels;
+    move |at| LevelRow { levels: &levels[at * width..][..width], scale: ranges[at].0, shift: ranges[at].1, bias: 0.0 }
+}
