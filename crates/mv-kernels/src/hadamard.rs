@@ -41,10 +41,12 @@ fn transform<S: Simd>(simd: S, blocks: &mut [Scores]) {
     }
     let mut span = 1;
     while span < blocks.len() {
-        for pair in 0..blocks.len() / 2 {
-            let low = pair + (pair & !(span - 1));
-            let (a, b) = (simd.load(&blocks[low]), simd.load(&blocks[low + span]));
-            (blocks[low], blocks[low + span]) = (simd.store(simd.add(a, b)), simd.store(simd.sub(a, b)));
+        for run in blocks.chunks_exact_mut(2 * span) {
+            let (lows, highs) = run.split_at_mut(span);
+            for (low, high) in lows.iter_mut().zip(highs) {
+                let (a, b) = (simd.load(low), simd.load(high));
+                (*low, *high) = (simd.store(simd.add(a, b)), simd.store(simd.sub(a, b)));
+            }
         }
         span *= 2;
     }
