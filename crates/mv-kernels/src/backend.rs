@@ -14,6 +14,8 @@ pub(crate) enum Token {
     Avx512(isa::Avx512),
     #[cfg(target_arch = "x86_64")]
     Avx2(isa::Avx2),
+    #[cfg(target_arch = "aarch64")]
+    Neon(isa::Neon),
     Portable(isa::Portable),
 }
 
@@ -28,6 +30,8 @@ macro_rules! dispatch {
             $crate::backend::Token::Avx512($simd) => dispatch!(@enter $simd, $body),
             #[cfg(target_arch = "x86_64")]
             $crate::backend::Token::Avx2($simd) => dispatch!(@enter $simd, $body),
+            #[cfg(target_arch = "aarch64")]
+            $crate::backend::Token::Neon($simd) => dispatch!(@enter $simd, $body),
             $crate::backend::Token::Portable($simd) => dispatch!(@enter $simd, $body),
         }
     };
@@ -53,6 +57,8 @@ impl Backend {
             isa::Avx512::detect().map(Token::Avx512),
             #[cfg(target_arch = "x86_64")]
             isa::Avx2::detect().map(Token::Avx2),
+            #[cfg(target_arch = "aarch64")]
+            isa::Neon::detect().map(Token::Neon),
             Some(Token::Portable(isa::Portable)),
         ];
         tokens.into_iter().flatten().map(Self).collect()
@@ -82,6 +88,8 @@ impl Backend {
             Token::Avx512(_) => "avx512",
             #[cfg(target_arch = "x86_64")]
             Token::Avx2(_) => "avx2",
+            #[cfg(target_arch = "aarch64")]
+            Token::Neon(_) => "neon",
             Token::Portable(_) => "portable",
         }
     }

@@ -7,7 +7,7 @@ use wide::{f32x4, i8x16, i16x8, i16x16, i32x4, i32x8};
 
 use crate::backend::dispatch;
 use crate::float_lanes::row_count;
-use crate::isa::Simd;
+use crate::isa::{PackedSimd, Simd};
 use crate::packed::{GROUP, middle, padded};
 use crate::sink::{Keep, Raise, Sink, Winner, with_rows};
 use crate::{Backend, LANES, Scores};
@@ -195,14 +195,16 @@ fn run<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>>(
 ) {
     assert!(bits <= query.bits, "a query rounded for {} bits cannot meet {bits}-bit levels", query.bits);
     if run_length(query.bits) < GROUP {
-        with_rows!(S::BYTE_ROWS, tiles::<S, K, F, true>(simd, query, middle(bits), count, row, sink))
+        let middle = middle(bits) - S::Packed::FULL_OFFSET;
+        with_rows!(S::BYTE_ROWS, tiles::<S, K, F, true>(simd, query, middle, count, row, sink))
     } else {
         with_rows!(S::BYTE_ROWS, tiles::<S, K, F, false>(simd, query, middle(bits), count, row, sink))
     }
 }
 
+/// `FULL` is for levels that may take all 8 bits, whose sums must be flushed at every step.
 #[inline(always)]
-fn tiles<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>, const FLUSH_EACH_STEP: bool, const ROWS: usize>(
+fn tiles<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>, const FULL: bool, const ROWS: usize>(
     simd: S,
     query: &ByteLanes,
     middle: f32,
@@ -224,11 +226,12 @@ fn tiles<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>, const FLUSH_EACH_ST
             for (group, steps) in query.steps[index * groups..][..groups].iter().enumerate() {
                 for (at, step) in steps.iter().enumerate() {
                     for offset in 0..ROWS {
-                        let sum = simd.add_products(sums[offset], levels[offset][group].as_chunks().0[at], &step.0);
-                        sums[offset] = if FLUSH_EACH_STEP { simd.flush(sum) } else { sum };
+                        let four = levels[offset][group].as_chunks().0[at];
+                        let sum = simd.add_products(sums[offset], four, &step.0, FULL);
+                        sums[offset] = if FULL { simd.flush(sum) } else { sum };
                     }
                 }
-                if !FLUSH_EACH_STEP && (group & run_mask == run_mask || group + 1 == groups) {
+                if !FULL && (group & run_mask == run_mask || group + 1 == groups) {
                     for sum in &mut sums {
                         *sum = simd.flush(*sum);
                     }

@@ -163,13 +163,14 @@ fn dot_all<'a, P: PackedSimd, F: Fn(usize) -> LevelRow<'a>, const BITS: usize>(
     out: &mut [f32],
 ) {
     assert!(bits <= query.bits, "a query rounded for {} bits cannot meet {bits}-bit levels", query.bits);
+    let middle = middle(bits) - if BITS == 8 { P::FULL_OFFSET } else { 0.0 };
     for (index, out) in out.iter_mut().enumerate() {
         let row = row(index);
         let mut sum = simd.no_sum();
         for (group, bytes) in row.levels.chunks_exact(4 * BITS).zip(&query.groups) {
-            sum = simd.add_dot(sum, spread::<P, BITS>(simd, group), bytes);
+            sum = simd.add_dot(sum, spread::<P, BITS>(simd, group), bytes, BITS == 8);
         }
-        let centred = simd.total(sum) as f32 - middle(bits) * query.total;
+        let centred = simd.total(sum) as f32 - middle * query.total;
         *out = (centred * row.scale + query.total * row.shift) * query.unit + row.bias;
     }
 }

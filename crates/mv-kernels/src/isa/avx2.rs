@@ -4,6 +4,7 @@
 //! or writes memory is used.
 #![allow(unsafe_code)]
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use bytemuck::{must_cast as cast, pod_read_unaligned as read};
@@ -28,6 +29,15 @@ impl Avx2 {
 pub(crate) fn prefetch_line(address: *const u8) {
     // A prefetch never faults, and every x86-64 processor has it.
     unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+}
+
+/// Hides a running sum from the optimizer, at no cost. Left in view, a chain of integer additions is regrouped into a
+/// tree, whose partial sums overflow the 16 registers.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn pinned(mut sum: __m256i) -> __m256i {
+    unsafe { asm!("/* {} */", inout(ymm_reg) sum, options(pure, nomem, nostack, preserves_flags)) };
+    sum
 }
 
 #[derive(Clone, Copy)]
@@ -94,10 +104,14 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn add_products(self, mut sums: Sums, levels: [u8; 4], lanes: &[i8; 64]) -> Sums {
+    fn add_products(self, mut sums: Sums, levels: [u8; 4], lanes: &[i8; 64], full: bool) -> Sums {
         let lanes: [__m256i; 2] = cast(*lanes);
         for (sum, half) in sums.short.iter_mut().zip(lanes) {
-            *sum = unsafe { _mm256_add_epi16(*sum, _mm256_maddubs_epi16(_mm256_set1_epi32(cast(levels)), half)) };
+            unsafe {
+                let added = _mm256_add_epi16(*sum, _mm256_maddubs_epi16(_mm256_set1_epi32(cast(levels)), half));
+                // Full levels are flushed at every step, so they form no chain.
+                *sum = if full { added } else { pinned(added) };
+            }
         }
         sums
     }
@@ -105,7 +119,7 @@ impl Simd for Avx2 {
     #[inline(always)]
     fn flush(self, mut sums: Sums) -> Sums {
         for (long, short) in sums.long.iter_mut().zip(sums.short) {
-            *long = unsafe { _mm256_add_epi32(*long, _mm256_madd_epi16(short, _mm256_set1_epi16(1))) };
+            *long = unsafe { pinned(_mm256_add_epi32(*long, _mm256_madd_epi16(short, _mm256_set1_epi16(1)))) };
         }
         Sums { long: sums.long, ..self.no_sums() }
     }
@@ -146,7 +160,7 @@ impl PackedSimd for Avx2 {
     }
 
     #[inline(always)]
-    fn add_dot(self, sum: __m256i, levels: __m256i, query: &[i8; GROUP]) -> __m256i {
+    fn add_dot(self, sum: __m256i, levels: __m256i, query: &[i8; GROUP], _: bool) -> __m256i {
         unsafe {
             _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(levels, cast(*query)), _mm256_set1_epi16(1)))
         }

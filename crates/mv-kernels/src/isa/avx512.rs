@@ -79,7 +79,7 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn add_products(self, sums: __m512i, levels: [u8; 4], lanes: &[i8; 64]) -> __m512i {
+    fn add_products(self, sums: __m512i, levels: [u8; 4], lanes: &[i8; 64], _: bool) -> __m512i {
         unsafe { _mm512_dpbusd_epi32(sums, _mm512_set1_epi32(cast(levels)), cast(*lanes)) }
     }
 

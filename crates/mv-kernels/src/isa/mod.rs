@@ -7,8 +7,12 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 
+#[cfg(target_arch = "aarch64")]
+pub(crate) use neon::{Neon, prefetch_line};
 pub(crate) use portable::Portable;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use {avx2::Avx2, avx2::prefetch_line, avx512::Avx512};
@@ -56,7 +60,9 @@ pub(crate) trait Simd: Copy {
     ///
     /// Between two calls of [`Simd::flush`], the first two products of every call must total within `i16` at all
     /// times, and so must the last two. AVX2 doubles its speed by adding in 16 bits.
-    fn add_products(self, sums: Self::Sums, levels: [u8; 4], lanes: &[i8; 64]) -> Self::Sums;
+    ///
+    /// Levels are below 128 unless `full`, a constant, is set: see [`PackedSimd::FULL_OFFSET`].
+    fn add_products(self, sums: Self::Sums, levels: [u8; 4], lanes: &[i8; 64], full: bool) -> Self::Sums;
     #[inline(always)]
     fn flush(self, sums: Self::Sums) -> Self::Sums {
         sums
@@ -67,6 +73,10 @@ pub(crate) trait Simd: Copy {
 
 /// Operations on one group of 32 packed levels.
 pub(crate) trait PackedSimd: Copy {
+    /// What the instruction set takes off `full` levels, which may reach 255, before it multiplies them.
+    /// Kernels take the same off the middle level, so the correction is free.
+    const FULL_OFFSET: f32 = 0.0;
+
     type Levels: Pod;
     type Sum: Copy;
 
@@ -76,8 +86,8 @@ pub(crate) trait PackedSimd: Copy {
     fn append<const WIDTH: i32>(self, high: Self::Levels, low: Self::Levels) -> Self::Levels;
 
     fn no_sum(self) -> Self::Sum;
-    /// Adds a dot product in which any two products total within `i16`.
-    fn add_dot(self, sum: Self::Sum, levels: Self::Levels, query: &[i8; GROUP]) -> Self::Sum;
+    /// Adds a dot product in which any two products total within `i16`. Levels are below 128 unless `full`.
+    fn add_dot(self, sum: Self::Sum, levels: Self::Levels, query: &[i8; GROUP], full: bool) -> Self::Sum;
     fn total(self, sum: Self::Sum) -> i32;
 }
 
@@ -92,5 +102,5 @@ pub fn prefetch<T>(data: &[T]) {
     }
 }
 
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 fn prefetch_line(_: *const u8) {}

@@ -56,7 +56,7 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
-    fn add_products(self, sums: i32x16, levels: [u8; 4], lanes: &[i8; 64]) -> i32x16 {
+    fn add_products(self, sums: i32x16, levels: [u8; 4], lanes: &[i8; 64], _: bool) -> i32x16 {
         // Even and odd bytes widen in place, with shifts alone.
         let (levels, lanes): (i16x32, i16x32) = (cast([levels; 16]), cast(*lanes));
         let low = i16x32::splat(0xff);
@@ -93,7 +93,7 @@ impl PackedSimd for Portable {
     }
 
     #[inline(always)]
-    fn add_dot(self, sum: i32x8, levels: u8x32, query: &[i8; GROUP]) -> i32x8 {
+    fn add_dot(self, sum: i32x8, levels: u8x32, query: &[i8; GROUP], _: bool) -> i32x8 {
         let (levels, query): (i16x16, i16x16) = (cast(levels), cast(*query));
         let low = i16x16::splat(0xff);
         sum + (levels & low).dot((query << 8u32) >> 8u32) + ((levels >> 8u32) & low).dot(query >> 8u32)
