@@ -9,7 +9,7 @@ use crate::build::Builder;
 use crate::order::{mix, shuffle, sort_by_falling_lid};
 use crate::tree::Tree;
 use crate::{
-    AbstractEstimator, BuildOptions, Codes, Guide, InsertionOrder, Links, MAX_NODES, Mode, Neighbour, Scorer, Walk,
+    AbstractEstimator, BuildOptions, CodeBuffer, Guide, InsertionOrder, Links, MAX_NODES, Mode, Neighbour, Scorer, Walk,
 };
 
 /// A hierarchical navigable small-world graph. It serializes, estimator included, if the estimator does.
@@ -18,7 +18,7 @@ pub struct Hnsw<E> {
     estimator: E,
     mode: Mode,
     options: BuildOptions,
-    codes: Codes<'static>,
+    codes: CodeBuffer,
     links: Links<'static>,
     tree: Tree,
     removed: Vec<bool>,
@@ -32,19 +32,19 @@ impl<E: AbstractEstimator> Hnsw<E> {
     /// If `options.m` is out of its range.
     pub fn new(estimator: E, mode: Mode, options: BuildOptions) -> Self {
         assert!((2..=4096).contains(&options.m), "m must be from 2 to 4,096, not {}", options.m);
-        let (codes, links, tree) = (Codes::default(), Links::new(options.m), Tree::default());
+        let (codes, links, tree) = (CodeBuffer::default(), Links::new(options.m), Tree::default());
         Self { estimator, mode, options, codes, links, tree, removed: Vec::new(), live: 0 }
     }
 
     /// A symmetric graph, built from codes alone.
-    pub fn from_codes(estimator: E, codes: Codes<'static>, options: BuildOptions) -> Self {
+    pub fn from_codes(estimator: E, codes: CodeBuffer, options: BuildOptions) -> Self {
         Self::from_codes_guided(estimator, codes, options, &()).expect("nothing stops this build")
     }
 
     /// [`Hnsw::from_codes`] with a guide. Gives `None` if the guide abandons the build.
     pub fn from_codes_guided(
         estimator: E,
-        codes: Codes<'static>,
+        codes: CodeBuffer,
         options: BuildOptions,
         guide: &impl Guide,
     ) -> Option<Self> {
@@ -83,6 +83,7 @@ impl<E: AbstractEstimator> Hnsw<E> {
         self.removed.resize(codes.len(), false);
         self.live += order.len();
 
+        let codes = &codes.view();
         let link = |links: &mut Links<'static>, tree: &mut Tree, order: &[u32]| {
             let mut builder = Builder { estimator: &*estimator, codes, links, tree, ef: options.ef_construction };
             builder.link(order, &|node| prepare(estimator, node, codes.get(node)), guide)
@@ -157,7 +158,7 @@ impl<E: AbstractEstimator> Hnsw<E> {
     }
 
     /// Every node's code.
-    pub fn codes(&self) -> &Codes<'static> {
+    pub fn codes(&self) -> &CodeBuffer {
         &self.codes
     }
 
@@ -175,7 +176,7 @@ struct Search<'a, E: AbstractEstimator, F> {
 
 impl<E: AbstractEstimator, F: Fn(u32) -> bool> Scorer for Search<'_, E, F> {
     fn score(&mut self, nodes: &[u32], out: &mut [f32]) {
-        self.graph.estimator.compare_many(&self.query, &self.graph.codes, nodes, out);
+        self.graph.estimator.compare_many(&self.query, &self.graph.codes.view(), nodes, out);
     }
 
     fn accepts(&self, node: u32) -> bool {

@@ -12,7 +12,7 @@ mod tree;
 mod walk;
 
 pub use build::{BuildOptions, Guide};
-pub use codes::Codes;
+pub use codes::{CodeBuffer, Codes};
 pub use estimator::{AbstractEstimator, Mode};
 pub use hnsw::Hnsw;
 pub use links::Links;

@@ -4,6 +4,9 @@ use std::cell::Cell;
 
 use crate::Links;
 
+/// Starting from more nodes than this, one selection beats inserting them one by one.
+const BULK: usize = 64;
+
 /// A node and its similarity to a query.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Neighbour {
@@ -134,6 +137,13 @@ impl Walk {
         let fresh = &visited[start..];
         scores.resize(scores.len().max(fresh.len()), 0.0);
         scorer.score(fresh, &mut scores[..fresh.len()]);
+        if fresh.len() > BULK && beam.is_empty() && fresh.iter().all(|node| scorer.accepts(*node)) {
+            beam.extend(fresh.iter().zip(&*scores).map(|(node, score)| Entry::new(*node, *score)));
+            self.accepted = self.ef.min(beam.len());
+            beam.select_nth_unstable(self.accepted - 1);
+            beam.truncate(self.accepted);
+            return beam.sort_unstable();
+        }
         for (node, score) in fresh.iter().zip(&*scores) {
             let mut entry = Entry::new(*node, *score);
             if self.accepted == self.ef && beam.last().is_some_and(|worst| entry > *worst) {

@@ -1,3 +1,44 @@
-//! Multi-vector search.
+#![doc = include_str!("../README.md")]
 
+mod calibrate;
+mod document;
+mod error;
 pub mod filter;
+mod index;
+mod info;
+pub mod limits;
+mod model;
+mod options;
+mod progress;
+mod search;
+pub mod similarity;
+mod snapshot;
+mod storage;
+mod threads;
+mod write;
+
+pub use calibrate::{Calibration, QuerySource, Recall, Reference};
+pub use document::Document;
+pub use error::{Error, Result};
+pub use filter::Filter;
+pub use index::Index;
+pub use info::Info;
+pub use mv_graph::{InsertionOrder, Mode};
+pub use mv_quant::Encoding;
+pub use options::{IndexOptions, Metric, Preset, parse_mode};
+pub use progress::{Progress, Stage};
+pub use search::{Hit, Match, SearchOptions, Strategy};
+pub use storage::FORMAT_VERSION;
+pub use threads::in_pool;
+pub use write::Writer;
+
+#[cfg(target_endian = "big")]
+compile_error!("index files hold little-endian arrays that are read in place");
+
+fn seeded(seed: u64) -> rand_chacha::ChaCha8Rng {
+    rand::SeedableRng::seed_from_u64(seed)
+}
+
+pub(crate) fn knob(name: &str, default: f32) -> f32 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}

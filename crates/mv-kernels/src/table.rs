@@ -47,6 +47,19 @@ impl Table<'_> {
         rest.iter().fold(best, |best, id| best.max(row(id))).to_array()
     }
 
+    /// Appends the positions in `ids` whose row reaches `floor` in one of `lanes`, a bit for each.
+    #[inline]
+    pub fn reaching<Id: Copy + Into<u32>>(&self, ids: &[Id], floor: &TableRow, lanes: u16, out: &mut Vec<u32>) {
+        let mut end = out.len();
+        out.resize(end + ids.len(), 0);
+        // Which rows pass cannot be predicted, so every position is written and only the end moves.
+        for (id, position) in ids.iter().zip(0..) {
+            out[end] = position;
+            end += usize::from(lanes_at_least(self.row((*id).into()), floor) & lanes != 0);
+        }
+        out.truncate(end);
+    }
+
     /// The sum of a row's lanes, each times its weight.
     #[inline]
     pub fn weigh(row: TableRow, weights: &[i16; LANES]) -> i32 {

@@ -142,6 +142,10 @@ proptest! {
     #[test]
     fn tables(rows in vec(any::<TableRow>(), 1..600), slots in vec(0..650u16, 50), ids in vec(0..55u16, 0..30), rank in 1..700u32) {
         let best = Table { slots: &slots, rows: &rows }.maximum(&ids);
+        let (table, mut reaching) = (Table { slots: &slots, rows: &rows }, Vec::new());
+        table.reaching(&ids, &best, 0b100, &mut reaching);
+        let expected = (0..).zip(&ids).filter(|(_, id)| table.row(u32::from(**id))[2] == best[2]).map(|(at, _)| at);
+        prop_assert_eq!(reaching, expected.collect::<Vec<u32>>());
         let nth = nth_largest(&rows, &[rank; LANES]);
         for lane in 0..LANES {
             let reached = ids.iter().filter_map(|id| rows.get(usize::from(*slots.get(usize::from(*id))?)));

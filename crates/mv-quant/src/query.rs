@@ -177,6 +177,14 @@ impl Encoder {
         }
     }
 
+    /// The length of the difference between a code and the vector behind it, or a little more.
+    pub fn code_error(&self, code: &[u8]) -> f32 {
+        match &self.scheme {
+            Scheme::Refined(refined) => refined.fallback.code_error(refined.split(code).1),
+            _ => self.grid().map_or_else(|| self.values_and_error(code).1, |grid| grid.error(code)),
+        }
+    }
+
     fn values_and_error(&self, code: &[u8]) -> (Vec<f32>, f32) {
         let mut values = vec![0.0; self.width()];
         self.decode_projected(code, &mut values, &mut Scratch::default());

@@ -1,0 +1,88 @@
+//! How much recall a codec's errors cost, on a sample of the documents.
+
+use mv_graph::Mode;
+use mv_quant::Precision;
+use rayon::prelude::*;
+
+use super::trial::{deviation, kth_best, perturbed, query_from};
+use crate::model::Codec;
+use crate::search::Query;
+use crate::snapshot::Stored;
+
+const K: usize = 10;
+const QUERIES: usize = 48;
+/// Ranks whose order the errors can change.
+const DEPTH: usize = 4 * K;
+/// The best documents of each query are encoded, up to this many vectors of each.
+const ENCODED: (usize, usize) = (12, 1024);
+/// The errors are measured on few documents, and then drawn this often, which steadies the estimate.
+const DRAWS: u32 = 16;
+
+struct Ranking {
+    query: Query<'static>,
+    /// The best exact scores, falling.
+    scores: Vec<f32>,
+    best_documents: Vec<Vec<f32>>,
+}
+
+pub(crate) struct WidthTrial<'a> {
+    raw: &'a Codec,
+    rankings: Vec<Ranking>,
+    /// The best of a corpus lie closer together than the best of its sample.
+    crowding: f32,
+}
+
+fn exact_scorer<'a>(raw: &'a Codec, query: &'a Query) -> impl FnMut(&[f32]) -> f32 {
+    let mut prepared = raw.prepare(&query.vectors, Mode::Asymmetric, Precision::Fine);
+    move |vectors| query.score(raw, &mut prepared, bytemuck::cast_slice(vectors))
+}
+
+impl<'a> WidthTrial<'a> {
+    /// `sample` is drawn from a corpus of `documents`.
+    pub(crate) fn new(raw: &'a Codec, sample: &[Stored], documents: usize) -> Self {
+        let sources = |turn: usize| [2 * turn % sample.len(), (2 * turn + 1) % sample.len()];
+        let queries: Vec<Query> =
+            (0..QUERIES).map(|turn| query_from(sample[sources(turn)[0]], sample[sources(turn)[1]], turn)).collect();
+        let scorers = || queries.iter().map(|query| exact_scorer(raw, query)).collect::<Vec<_>>();
+        let by_document = sample.par_iter().with_min_len(64).map_init(scorers, |scorers, document| {
+            let vectors = document.decode();
+            scorers.iter_mut().map(|score| score(&vectors)).collect::<Vec<f32>>()
+        });
+        let scores: Vec<Vec<f32>> = by_document.collect();
+        let ranking = |(turn, query): (usize, &Query<'static>)| {
+            let mut ranked: Vec<usize> = (0..sample.len()).filter(|doc| !sources(turn).contains(doc)).collect();
+            ranked.sort_by(|a, b| scores[*b][turn].total_cmp(&scores[*a][turn]));
+            let around_k = ranked.iter().skip(K / 2).take(ENCODED.0);
+            Ranking {
+                query: query.clone(),
+                scores: ranked.iter().take(DEPTH).map(|doc| scores[*doc][turn]).collect(),
+                best_documents: around_k.map(|doc| sample[*doc].window(0, ENCODED.1).decode().into_owned()).collect(),
+            }
+        };
+        let rankings = queries.par_iter().enumerate().map(ranking).filter(|ranking| ranking.scores.len() > K).collect();
+        // In a Gaussian tail, gaps shrink with the root of the logarithm of the count.
+        let tail = |count: usize| (count.max(4 * K) as f32 / K as f32).ln();
+        Self { raw, rankings, crowding: (tail(documents) / tail(sample.len())).max(1.0).sqrt() }
+    }
+
+    /// The share of the best ten that a scan of these codes would miss.
+    pub(crate) fn miss_rate(&self, codec: &Codec, mode: Mode) -> f32 {
+        let misses = |Ranking { query, scores, best_documents }: &Ranking| {
+            let (mut exact, mut prepared) =
+                (exact_scorer(self.raw, query), codec.prepare(&query.vectors, mode, Precision::Fine));
+            let error =
+                |vectors: &Vec<f32>| query.score(codec, &mut prepared, &codec.encode(vectors.clone())) - exact(vectors);
+            let noise = self.crowding * deviation(&best_documents.iter().map(error).collect::<Vec<_>>());
+            let least = kth_best(scores, K);
+            let missed = |draw: u32| {
+                let mut seen: Vec<(f32, f32)> =
+                    scores.iter().map(|score| (perturbed(*score, noise, draw), *score)).collect();
+                seen.sort_by(|a, b| b.0.total_cmp(&a.0));
+                seen[..K].iter().filter(|(_, score)| *score < least).count()
+            };
+            (0..DRAWS).map(missed).sum::<usize>()
+        };
+        self.rankings.par_iter().map(misses).sum::<usize>() as f32
+            / (self.rankings.len().max(1) * K * DRAWS as usize) as f32
+    }
+}

@@ -1,0 +1,280 @@
+//! The handle that users hold.
+
+use std::path::Path;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use rayon::prelude::*;
+
+use crate::calibrate::{Trial, measure};
+use crate::document::given_row;
+use crate::error::require;
+use crate::search::{Allowed, Query, Rescorer, Scored, Search};
+use crate::snapshot::{Address, Snapshot};
+use crate::storage::folder::{Folder, Version};
+use crate::storage::manifest::{State, Upkeep};
+use crate::{
+    Document, Error, Hit, IndexOptions, Info, Match, Progress, Recall, Result, SearchOptions, Writer, in_pool, info,
+};
+
+/// An index in a folder. Clones share their open files, and any number of threads and processes may use one at once.
+///
+/// Each call sees one whole version: the latest that any process had committed when the call began.
+#[derive(Clone)]
+pub struct Index(Arc<Shared>);
+
+struct Shared {
+    folder: Folder,
+    current: RwLock<(Arc<Snapshot>, Version)>,
+}
+
+/// Loads the latest version, trying again if a writer replaces it, and removes its files, in the meantime.
+fn load(
+    folder: &Folder,
+    known: Option<&Snapshot>,
+    then: impl Fn(&Snapshot) -> Result<()>,
+) -> Result<(Arc<Snapshot>, Version)> {
+    loop {
+        let (manifest, version) = folder.read_manifest()?;
+        let files: Vec<_> = manifest.files().collect();
+        match Snapshot::load(folder, manifest, known).and_then(|snapshot| then(&snapshot).map(|()| snapshot)) {
+            Err(Error::Io { .. }) if folder.read_manifest()?.0.files().ne(files) => {}
+            loaded => return Ok((Arc::new(loaded?), version)),
+        }
+    }
+}
+
+/// The queries that have any vectors, of which there must be one.
+pub(crate) fn usable_queries<'a>(queries: &[&'a [f32]], options: &IndexOptions) -> Result<Vec<Query<'a>>> {
+    let check = |(at, query): (usize, &&'a [f32])| {
+        Query::new(query, None, 1, options).map_err(|error| error.about(format_args!("number {at}")))
+    };
+    let mut usable: Vec<Query> = queries.iter().enumerate().map(check).collect::<Result<_>>()?;
+    usable.retain(|query| query.len() > 0);
+    require!(!usable.is_empty(), "at least one query with vectors is needed");
+    Ok(usable)
+}
+
+impl Index {
+    /// Makes an empty index in a folder that is missing or empty.
+    pub fn create(path: impl AsRef<Path>, options: IndexOptions) -> Result<Self> {
+        options.validate()?;
+        mv_kernels::Backend::from_env().map_err(|error| Error::Invalid(format!("MV_SIMD: {error}")))?;
+        let state = State { options, last_file: 0, upkeep: Upkeep::default(), calibration: None, queries: None };
+        Folder::at(path.as_ref())?.create(&Snapshot::empty(state).manifest())?;
+        Self::open(path)
+    }
+
+    /// Opens an index. Its files are mapped, not read, so this is quick at any size.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        mv_kernels::Backend::from_env().map_err(|error| Error::Invalid(format!("MV_SIMD: {error}")))?;
+        let folder = Folder::at(path.as_ref())?;
+        let current = RwLock::new(load(&folder, None, |_| Ok(()))?);
+        Ok(Self(Arc::new(Shared { folder, current })))
+    }
+
+    pub(crate) fn folder(&self) -> &Folder {
+        &self.0.folder
+    }
+
+    fn last_seen(&self) -> Arc<Snapshot> {
+        self.0.current.read().unwrap_or_else(PoisonError::into_inner).0.clone()
+    }
+
+    pub(crate) fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        let current = self.0.current.read().unwrap_or_else(PoisonError::into_inner);
+        if current.1.is_current(self.folder()) {
+            return Ok(current.0.clone());
+        }
+        drop(current);
+        self.reload()
+    }
+
+    pub(crate) fn reload(&self) -> Result<Arc<Snapshot>> {
+        self.reload_sharing(&self.last_seen())
+    }
+
+    fn reload_sharing(&self, known: &Snapshot) -> Result<Arc<Snapshot>> {
+        let (snapshot, version) = load(self.folder(), Some(known), |_| Ok(()))?;
+        // The old version is unmapped after the lock is given up, so that searches do not wait for that.
+        let _old = std::mem::replace(
+            &mut *self.0.current.write().unwrap_or_else(PoisonError::into_inner),
+            (snapshot.clone(), version),
+        );
+        Ok(snapshot)
+    }
+
+    /// Takes over the files that a writer has open. If that fails, the next call opens them itself.
+    pub(crate) fn adopt(&self, committed: &Snapshot) {
+        let _ = self.reload_sharing(committed);
+    }
+
+    /// The folder.
+    pub fn path(&self) -> &Path {
+        self.folder().path()
+    }
+
+    /// The vectors' dimension.
+    pub fn dim(&self) -> usize {
+        self.last_seen().options().dim
+    }
+
+    /// The settings.
+    pub fn options(&self) -> Result<IndexOptions> {
+        Ok(self.snapshot()?.options().clone())
+    }
+
+    /// How many documents there are.
+    pub fn len(&self) -> Result<usize> {
+        Ok(self.snapshot()?.documents())
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.len()? == 0)
+    }
+
+    /// Whether a document has this id.
+    pub fn contains(&self, id: &str) -> Result<bool> {
+        Ok(self.snapshot()?.find(id)?.is_some())
+    }
+
+    /// Every document's id, in no particular order.
+    pub fn ids(&self) -> Result<Vec<String>> {
+        let snapshot = self.snapshot()?;
+        snapshot.addresses().map(|address| Ok(snapshot.segment(address).record(address.doc)?.id.to_owned())).collect()
+    }
+
+    /// A document, with its vectors as their stored codes restore them, and without padding.
+    pub fn get(&self, id: &str) -> Result<Option<Document>> {
+        let snapshot = self.snapshot()?;
+        snapshot.find(id)?.map(|address| snapshot.document(address)).transpose()
+    }
+
+    /// Starts a transaction, once any other writer is done.
+    pub fn writer(&self, progress: Progress) -> Result<Writer> {
+        Writer::begin(self, progress)
+    }
+
+    fn write<T>(&self, change: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        let mut writer = self.writer(Progress::default())?;
+        let outcome = change(&mut writer)?;
+        writer.commit().map(|()| outcome)
+    }
+
+    /// Adds documents, replacing any with the same ids: all or nothing, durable on return, and in bounded memory.
+    pub fn add(&self, documents: impl IntoIterator<Item = Document>) -> Result<()> {
+        self.write(|writer| {
+            documents.into_iter().try_for_each(|new| writer.add(&new.id, &new.vectors, new.metadata.as_ref()))
+        })
+    }
+
+    /// Deletes documents, all or nothing, and says how many there were. Unknown ids are ignored.
+    pub fn delete(&self, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<usize> {
+        self.write(|writer| ids.into_iter().map(|id| writer.delete(id.as_ref()).map(usize::from)).sum())
+    }
+
+    /// See [`Writer::compact`].
+    pub fn compact(&self) -> Result<()> {
+        self.write(|writer| {
+            writer.compact();
+            Ok(())
+        })
+    }
+
+    /// See [`Writer::tune`]. [`Index::info`] then shows the recall reached.
+    pub fn tune(&self, queries: &[&[f32]], target_recall: Option<f32>) -> Result<()> {
+        self.write(|writer| writer.tune(queries, target_recall))
+    }
+
+    /// The best documents for a query, best first. `query` holds its vectors one after another.
+    pub fn search(&self, query: &[f32], options: &SearchOptions) -> Result<Vec<Hit>> {
+        let snapshot = self.snapshot()?;
+        search(&snapshot, &Allowed::new(&snapshot, options)?, query, options)
+    }
+
+    /// [`Index::search`] for many queries, on all cores and on one version. Any weights apply to each query.
+    pub fn search_batch(&self, queries: &[&[f32]], options: &SearchOptions) -> Result<Vec<Vec<Hit>>> {
+        let snapshot = self.snapshot()?;
+        let allowed = Allowed::new(&snapshot, options)?;
+        let one = |(at, query): (usize, &&[f32])| {
+            search(&snapshot, &allowed, query, options).map_err(|error| error.about(format_args!("number {at}")))
+        };
+        in_pool(|| queries.par_iter().enumerate().with_max_len(1).map(one).collect::<Vec<_>>()).into_iter().collect()
+    }
+
+    /// The documents with these ids, each once, best first. Of `options`, only the weights and gamma count.
+    pub fn rerank(&self, query: &[f32], ids: &[&str], options: &SearchOptions) -> Result<Vec<Hit>> {
+        let snapshot = self.snapshot()?;
+        let query = Query::new(query, options.weights, options.gamma, snapshot.options())?;
+        let mut addresses: Vec<Address> = ids.iter().map(|id| must_find(&snapshot, id)).collect::<Result<_>>()?;
+        addresses.sort_unstable();
+        addresses.dedup();
+        let mut scored = Rescorer::new(&snapshot, &query).score_all(&addresses)?;
+        Scored::keep_best(&mut scored, usize::MAX);
+        Scored::into_hits(scored, &snapshot, &query)
+    }
+
+    /// For each row of the query, the vector of this document that it matches best. A row of padding scores zero.
+    pub fn explain(&self, query: &[f32], id: &str) -> Result<Vec<Match>> {
+        let snapshot = self.snapshot()?;
+        let (rows, query) = (query.len() / snapshot.options().dim, Query::new(query, None, 1, snapshot.options())?);
+        let address = must_find(&snapshot, id)?;
+        let gaps = snapshot.segment(address).record(address.doc)?.gaps;
+        let mut matches = vec![Match { position: given_row(0, &gaps), score: 0.0 }; rows];
+        for (row, list) in
+            Rescorer::new(&snapshot, &query).similarity_lists(&snapshot.stored(address)?).into_iter().enumerate()
+        {
+            let (best, score) =
+                list.into_iter().enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+            matches[given_row(row, &query.gaps)] = Match { position: given_row(best, &gaps), score };
+        }
+        Ok(matches)
+    }
+
+    /// The recall of searches for these queries at `ef`, or at the default effort. It scans the index once for each.
+    pub fn measure_recall(
+        &self,
+        queries: &[&[f32]],
+        k: usize,
+        ef: Option<usize>,
+        progress: &Progress,
+    ) -> Result<Recall> {
+        require!(k > 0, "recall needs a k of at least 1");
+        let snapshot = self.snapshot()?;
+        let mut trials: Vec<Trial> = usable_queries(queries, snapshot.options())?.into_iter().map(Trial::new).collect();
+        let ef = effort(&snapshot, &SearchOptions { ef, ..SearchOptions::top(k) });
+        in_pool(|| measure(&snapshot, &mut trials, k, ef, progress))
+    }
+
+    /// Counts, sizes, and the measured recall.
+    pub fn info(&self) -> Result<Info> {
+        Ok(info::describe(self.folder(), &*self.snapshot()?))
+    }
+
+    /// Reads every file anew, and checks its checksum and the index's invariants. An error names the damaged file.
+    pub fn check(&self) -> Result<()> {
+        load(self.folder(), None, |snapshot| info::check(self.folder(), snapshot)).map(|_| ())
+    }
+}
+
+impl std::fmt::Debug for Index {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_tuple("Index").field(&self.path()).finish()
+    }
+}
+
+fn must_find(snapshot: &Snapshot, id: &str) -> Result<Address> {
+    snapshot.find(id)?.ok_or_else(|| Error::UnknownId(id.to_owned()))
+}
+
+fn effort(snapshot: &Snapshot, options: &SearchOptions) -> usize {
+    let tuned = || snapshot.state.calibration.as_ref().map(|calibration| calibration.ef(options.k));
+    options.ef.or_else(tuned).filter(|_| !options.exact).unwrap_or(usize::MAX)
+}
+
+fn search(snapshot: &Snapshot, allowed: &Allowed, query: &[f32], options: &SearchOptions) -> Result<Vec<Hit>> {
+    let query = &Query::new(query, options.weights, options.gamma, snapshot.options())?;
+    let search =
+        Search { snapshot, allowed, query, k: options.k, ef: effort(snapshot, options), strategy: options.strategy };
+    Scored::into_hits(search.run()?, snapshot, query)
+}

@@ -1,0 +1,87 @@
+//! What an index holds, and whether it is sound.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::snapshot::{RAW, Snapshot};
+use crate::storage::folder::Folder;
+use crate::{Calibration, Encoding, Error, FORMAT_VERSION, IndexOptions, Result};
+
+/// A description of an index.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Info {
+    /// Its settings.
+    pub options: IndexOptions,
+    /// The format version of its files.
+    pub format_version: u32,
+    /// Live documents.
+    pub documents: usize,
+    /// Their vectors.
+    pub vectors: usize,
+    /// Deleted or replaced documents whose space is not reclaimed yet.
+    pub deleted: usize,
+    /// How many segments a search meets.
+    pub segments: usize,
+    /// The size of all its files.
+    pub bytes: u64,
+    /// The kinds of stored code, each with its count of vectors, deleted ones included.
+    pub encoders: Vec<(Encoding, usize)>,
+    /// Routing centroids. Zero for a small index, which is scanned, and for one of single vectors.
+    pub centroids: usize,
+    /// The default effort and its measured recall. None for a small index, whose every search is a scan.
+    pub calibration: Option<Calibration>,
+    /// The SIMD back end in use.
+    pub simd: &'static str,
+}
+
+pub(crate) fn describe(folder: &Folder, snapshot: &Snapshot) -> Info {
+    let mut vectors_by_codec = BTreeMap::new();
+    for (number, vectors) in snapshot.parts.iter().flat_map(|part| &part.segment.summary.codecs) {
+        *vectors_by_codec.entry(*number).or_insert(0) += vectors;
+    }
+    let mut encoders: Vec<(Encoding, usize)> = Vec::new();
+    for (number, codec) in
+        snapshot.codecs.iter().map(|(file, codec)| (file.number, codec)).chain([(RAW, &snapshot.raw)])
+    {
+        let (encoding, Some(&vectors)) = (codec.encoder.encoding(), vectors_by_codec.get(&number)) else { continue };
+        match encoders.iter_mut().find(|(other, _)| *other == encoding) {
+            Some((_, total)) => *total += vectors,
+            None => encoders.push((encoding, vectors)),
+        }
+    }
+    Info {
+        options: snapshot.options().clone(),
+        format_version: FORMAT_VERSION,
+        documents: snapshot.documents(),
+        vectors: snapshot.vectors(),
+        deleted: snapshot.parts.iter().map(|part| part.segment.len() - part.documents).sum(),
+        segments: snapshot.parts.len(),
+        bytes: folder.size(&snapshot.manifest()),
+        encoders,
+        centroids: snapshot.router().filter(|router| !router.routes_points).map_or(0, |router| router.cell_of.len()),
+        calibration: snapshot.state.calibration.clone(),
+        simd: mv_kernels::active().name(),
+    }
+}
+
+/// Checks what loading `snapshot` afresh has not: every byte of the segments, and what must hold within and among them.
+pub(crate) fn check(folder: &Folder, snapshot: &Snapshot) -> Result<()> {
+    snapshot.state.queries.iter().try_for_each(|file| folder.open(*file)?.verify())?;
+    for segment in snapshot.parts.iter().map(|part| &part.segment) {
+        segment.frame.verify()?;
+        let problem = segment.links().and_then(|links| links.check().err());
+        let problem =
+            problem.or_else(|| (!segment.hashes().is_sorted()).then(|| "its ids are out of order".to_owned()));
+        problem.map_or(Ok(()), |problem| Err(Error::corrupt(&segment.frame.path, problem)))?;
+    }
+    let mut ids = HashSet::new();
+    for address in snapshot.addresses() {
+        let segment = snapshot.segment(address);
+        snapshot.stored(address)?;
+        let id = segment.record(address.doc)?.id;
+        if !ids.insert(id) {
+            return Err(Error::corrupt(&segment.frame.path, format_args!("the id {id:?} is live twice")));
+        }
+    }
+    Ok(())
+}

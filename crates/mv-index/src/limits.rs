@@ -1,0 +1,16 @@
+//! Limits on input. Past them, a call is refused and changes nothing.
+
+/// The largest dimension.
+pub const MAX_DIM: usize = 1 << 16;
+/// The most vectors in one document.
+pub const MAX_DOCUMENT_VECTORS: usize = 1 << 22;
+/// The most vectors in one query.
+pub const MAX_QUERY_VECTORS: usize = 1 << 16;
+/// The longest id, in bytes of UTF-8.
+pub const MAX_ID_BYTES: usize = 4096;
+/// The largest metadata of one document, in bytes of JSON.
+pub const MAX_METADATA_BYTES: usize = 16 << 20;
+/// How deep metadata may nest.
+pub const MAX_METADATA_DEPTH: usize = 64;
+/// The largest magnitude of a coordinate or a weight. Beyond it, scores could overflow f32.
+pub const MAX_MAGNITUDE: f32 = 1e15;

@@ -1,0 +1,139 @@
+//! Stored codes: an encoder and the space that it works in, frozen together.
+
+use std::borrow::Cow;
+
+use mv_graph::Mode;
+use mv_kernels::{LANES, Scores};
+use mv_quant::{Encoder, EncoderOptions, Encoding, MultiQuery, Precision};
+use serde::{Deserialize, Serialize};
+
+use super::Space;
+use crate::IndexOptions;
+
+/// New vectors may have this many times the squared error that the codec was chosen with.
+const ERROR_ALLOWANCE: f32 = 2.0;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Codec {
+    /// None for raw vectors.
+    space: Option<Space>,
+    pub(crate) encoder: Encoder,
+    /// The mean squared error, in the space, on vectors like those that it was chosen for.
+    usual_error: f32,
+}
+
+/// A query made ready for one codec.
+pub(crate) struct PreparedQuery {
+    query: MultiQuery,
+    factor: f32,
+    offsets: Vec<f32>,
+    best: Vec<Scores>,
+}
+
+impl Codec {
+    pub(crate) fn raw(options: &IndexOptions) -> Self {
+        let fitting = EncoderOptions { metric: options.metric.on_cleaned(), ..EncoderOptions::default() };
+        let encoder = Encoder::fit(Encoding::F32, options.dim, &[], &fitting).expect("the dimension was checked");
+        Self { space: None, encoder, usual_error: 0.0 }
+    }
+
+    /// `unseen` holds vectors that the encoder was not fitted on.
+    pub(crate) fn new(space: Space, encoder: Encoder, unseen: &[f32]) -> Self {
+        // A change of coordinates would only add rounding to exact vectors.
+        let space = (encoder.encoding() != Encoding::F32).then_some(space);
+        let codec = Self { space, encoder, usual_error: 0.0 };
+        Self { usual_error: codec.squared_error(unseen), ..codec }
+    }
+
+    pub(crate) fn encode(&self, mut vectors: Vec<f32>) -> Vec<u8> {
+        self.space.iter().for_each(|space| space.place(&mut vectors));
+        self.encoder.encode(&vectors)
+    }
+
+    pub(crate) fn decode<'a>(&self, codes: &'a [u8]) -> Cow<'a, [f32]> {
+        let codes = &codes[..codes.len() - codes.len() % self.encoder.code_len()];
+        match &self.space {
+            None => bytemuck::try_cast_slice(codes).map_or_else(|_| self.encoder.decode(codes).into(), Cow::Borrowed),
+            Some(space) => {
+                let mut vectors = self.encoder.decode(codes);
+                space.restore(&mut vectors);
+                vectors.into()
+            }
+        }
+    }
+
+    /// Vectors that could be the ones behind `codes`: each is moved by its code's error, in a direction from `noise`.
+    pub(crate) fn plausible_originals<'a>(&self, codes: &[u8], mut noise: impl FnMut() -> &'a [f32]) -> Vec<f32> {
+        let mut vectors = self.encoder.decode(codes);
+        for (vector, code) in
+            vectors.chunks_exact_mut(self.encoder.dim()).zip(codes.chunks_exact(self.encoder.code_len()))
+        {
+            let (simd, noise) = (mv_kernels::active(), noise());
+            // The codes that presets choose keep their error orthogonal to the vector.
+            let along = simd.dot(noise, vector) / simd.dot(vector, vector).max(f32::MIN_POSITIVE);
+            let size = self.encoder.code_error(code) / (vector.len() as f32).sqrt();
+            vector.iter_mut().zip(noise).for_each(|(x, noise)| *x += size * (noise - along * *x));
+        }
+        self.space.iter().for_each(|space| space.restore(&mut vectors));
+        vectors
+    }
+
+    fn squared_error(&self, vectors: &[f32]) -> f32 {
+        let codes = self.encode(vectors.to_vec());
+        let errors = codes.chunks_exact(self.encoder.code_len()).map(|code| self.encoder.code_error(code).powi(2));
+        errors.clone().sum::<f32>() / errors.len().max(1) as f32
+    }
+
+    /// Whether these vectors come out about as well as the ones that it was chosen for.
+    pub(crate) fn fits(&self, vectors: &[f32]) -> bool {
+        self.squared_error(vectors) <= ERROR_ALLOWANCE * self.usual_error + 1e-12
+    }
+
+    /// Whether it restores these vectors nearly as well as `other` does.
+    pub(crate) fn rivals(&self, other: &Self, vectors: &[f32]) -> bool {
+        let loss = |codec: &Self| {
+            let restored = codec.decode(&codec.encode(vectors.to_vec())).into_owned();
+            vectors.iter().zip(restored).map(|(x, restored)| f64::from(x - restored).powi(2)).sum::<f64>()
+        };
+        self.fits(vectors) && loss(self) <= 1.2 * loss(other)
+    }
+
+    pub(crate) fn prepare(&self, query: &[f32], mode: Mode, precision: Precision) -> PreparedQuery {
+        let (vectors, factor, offsets) = match &self.space {
+            Some(space) => {
+                let placed = space.place_query(query);
+                (Cow::Owned(placed.vectors), placed.factor, placed.offsets)
+            }
+            None => (Cow::Borrowed(query), 1.0, vec![0.0; query.len() / self.encoder.dim()]),
+        };
+        let query = match mode {
+            Mode::Asymmetric => self.encoder.prepare_many(&vectors, precision),
+            Mode::Symmetric => self.encoder.prepare_many_codes(&self.encoder.encode(&vectors), precision),
+        };
+        PreparedQuery { best: vec![[0.0; LANES]; query.blocks()], query, factor, offsets }
+    }
+
+    /// The weighted sum of each query vector's best similarity among `codes`, or among those `chosen`.
+    #[inline]
+    pub(crate) fn maxsim(
+        &self,
+        query: &mut PreparedQuery,
+        weights: &[f32],
+        codes: &[u8],
+        chosen: Option<&[u32]>,
+    ) -> f32 {
+        query.best.fill([f32::NEG_INFINITY; LANES]);
+        self.encoder.raise(&query.query, codes, chosen, &mut query.best);
+        let lanes = query.best.as_flattened().iter().zip(&query.offsets).zip(weights);
+        lanes.map(|((best, offset), weight)| weight * (best * query.factor + offset)).sum()
+    }
+
+    /// For each query vector, its similarity with each of `codes`.
+    pub(crate) fn similarity_lists(&self, query: &PreparedQuery, codes: &[u8]) -> Vec<Vec<f32>> {
+        let mut lists = self.encoder.similarity_lists(&query.query, codes);
+        for (list, offset) in lists.iter_mut().zip(&query.offsets) {
+            list.iter_mut().for_each(|score| *score = *score * query.factor + offset);
+        }
+        lists
+    }
+}

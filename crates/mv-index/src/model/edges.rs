@@ -1,0 +1,173 @@
+//! A segment's graph: an HNSW whose nodes are whole documents.
+//!
+//! Edges are weighed by the symmetric `f` of [`crate::similarity::edge_weight`], accelerated twice over: centroids stand
+//! for their vectors, and only a shortlist of each document's centroids is scored. It holds those that tell most about
+//! the document, which are frequent in it and rare in the others.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use mv_graph::{AbstractEstimator, BuildOptions, CodeBuffer, Codes, Guide, Hnsw};
+use mv_kernels::{ByteLanes, LANES, active};
+use mv_quant::Centroids;
+use rayon::prelude::*;
+
+use super::Router;
+use super::navigation::Navigation;
+use crate::similarity::edge_weight_of_scores;
+use crate::{Error, IndexOptions, Metric, Progress, Result, Stage};
+
+/// One block of lanes, so that an edge costs one pass of the kernel.
+const SHORTLIST: usize = LANES;
+const HINTS: usize = 24;
+/// A centroid in more documents than this says too little about which are near.
+const MAX_HINT_LIST: usize = 512;
+
+/// The links, as words, for documents with these routes.
+pub(crate) fn link(
+    router: &Router,
+    routes: CodeBuffer,
+    navigation: Option<Navigation>,
+    options: &IndexOptions,
+    progress: &Progress,
+) -> Result<Vec<u32>> {
+    let build =
+        |m, ef_construction| BuildOptions { m, ef_construction, order: options.insertion_order, seed: options.seed };
+    let mut guide = Reporter { progress, done: AtomicUsize::new(0), total: routes.len(), hints: None };
+    let words = match navigation {
+        None => {
+            let options = build(crate::knob("PM", 16.0) as usize, crate::knob("PEF", 200.0) as usize);
+            Hnsw::from_codes_guided(router.summary.clone(), routes, options, &guide)
+                .map(|graph| graph.links().to_words())
+        }
+        Some(navigation) => {
+            let most = if options.accelerated_edges { SHORTLIST } else { usize::MAX };
+            let estimator = EdgeEstimator {
+                router,
+                navigation,
+                documents: routes.len(),
+                most,
+                is_l2: options.metric == Metric::L2,
+            };
+            let shortlists: Vec<Vec<u8>> =
+                (0..routes.len() as u32).into_par_iter().map(|doc| estimator.encode(routes.view().get(doc))).collect();
+            let shortlists = CodeBuffer::from_iter(shortlists);
+            guide.hints = Some((navigation, shortlists.view()));
+            let options = build(crate::knob("DM", 8.0) as usize, crate::knob("DEF", 16.0) as usize);
+            Hnsw::from_codes_guided(estimator, shortlists.clone(), options, &guide)
+                .map(|graph| graph.links().to_words())
+        }
+    };
+    words.ok_or(Error::Cancelled)
+}
+
+fn ids(shortlist: &[u8]) -> impl ExactSizeIterator<Item = u32> + Clone {
+    shortlist.as_chunks().0.iter().map(|id| u32::from_le_bytes(*id))
+}
+
+/// Its objects are routes, and its codes are shortlists.
+struct EdgeEstimator<'a> {
+    router: &'a Router,
+    navigation: Navigation<'a>,
+    documents: usize,
+    most: usize,
+    is_l2: bool,
+}
+
+struct PreparedShortlist {
+    lanes: ByteLanes,
+    /// Half of each lane's squared length.
+    half_squares: Vec<f32>,
+}
+
+impl AbstractEstimator for EdgeEstimator<'_> {
+    type Object = [u8];
+    type Query = PreparedShortlist;
+
+    fn encode(&self, route: &[u8]) -> Vec<u8> {
+        let telling = |(id, count): (u32, usize)| {
+            let rarity = (self.documents as f32 / self.navigation.frequency(id) as f32).ln();
+            (rarity * (count as f32).powf(crate::knob("TF", 0.5)), id)
+        };
+        let mut centroids: Vec<(f32, u32)> = self.router.counted_centroids(route).into_iter().map(telling).collect();
+        centroids.sort_by(|a, b| b.0.total_cmp(&a.0));
+        centroids.iter().take(self.most).flat_map(|(_, id)| id.to_le_bytes()).collect()
+    }
+
+    fn prepare(&self, route: &[u8]) -> PreparedShortlist {
+        self.prepare_code(&self.encode(route))
+    }
+
+    fn prepare_code(&self, shortlist: &[u8]) -> PreparedShortlist {
+        let centroids = self.router.codebook.centroids();
+        let mut vectors = vec![0.0; ids(shortlist).len() * centroids.dim()];
+        vectors
+            .chunks_exact_mut(centroids.dim())
+            .zip(ids(shortlist))
+            .for_each(|(vector, id)| centroids.decode(id as usize, vector));
+        PreparedShortlist {
+            lanes: ByteLanes::new(&vectors, centroids.dim(), Centroids::BITS),
+            half_squares: ids(shortlist).map(|id| centroids.squared_length(id as usize) / 2.0).collect(),
+        }
+    }
+
+    fn compare(&self, query: &PreparedShortlist, shortlist: &[u8]) -> f32 {
+        let mut out = [0.0];
+        self.compare_many(query, &Codes::new(shortlist, &[], shortlist.len()), &[0], &mut out);
+        out[0]
+    }
+
+    fn compare_many(&self, query: &PreparedShortlist, shortlists: &Codes, nodes: &[u32], out: &mut [f32]) {
+        let centroids = self.router.codebook.centroids();
+        nodes.iter().for_each(|node| mv_kernels::prefetch(shortlists.get(*node)));
+        let (mut rows, mut scores) = (Vec::new(), Vec::new());
+        for node in nodes {
+            rows.extend(
+                ids(shortlists.get(*node)).map(|id| {
+                    if self.is_l2 { centroids.nearness_row(id as usize) } else { centroids.row(id as usize) }
+                }),
+            );
+        }
+        let mut rest = &rows[..];
+        for (node, out) in nodes.iter().zip(out) {
+            let rows;
+            (rows, rest) = rest.split_at(ids(shortlists.get(*node)).len());
+            rest.iter().take(SHORTLIST).for_each(|row| mv_kernels::prefetch(row.levels));
+            scores.resize(query.lanes.blocks() * rows.len(), [0.0; LANES]);
+            active().score_levels(&query.lanes, Centroids::BITS, rows.len(), |at| rows[at], &mut scores);
+            if self.is_l2 {
+                for (block, squares) in scores.chunks_exact_mut(rows.len()).zip(query.half_squares.chunks(LANES)) {
+                    block
+                        .iter_mut()
+                        .for_each(|row| row.iter_mut().zip(squares).for_each(|(score, square)| *score -= square));
+                }
+            }
+            *out = edge_weight_of_scores(&mut scores, query.half_squares.len());
+        }
+    }
+}
+
+struct Reporter<'a> {
+    progress: &'a Progress,
+    done: AtomicUsize,
+    total: usize,
+    hints: Option<(Navigation<'a>, Codes<'a>)>,
+}
+
+impl Guide for Reporter<'_> {
+    /// The documents that share most of a shortlist, which a greedy walk rarely finds on its own.
+    fn hints(&self, node: u32, linked: &dyn Fn(u32) -> bool) -> Vec<u32> {
+        let Some((navigation, shortlists)) = self.hints else { return Vec::new() };
+        let telling = ids(shortlists.get(node)).take(SHORTLIST).filter(|id| navigation.frequency(*id) <= MAX_HINT_LIST);
+        let mut sharing: Vec<u32> =
+            telling.flat_map(|id| navigation.documents(id).collect::<Vec<_>>()).filter(|doc| linked(*doc)).collect();
+        sharing.sort_unstable();
+        let mut shared: Vec<&[u32]> = sharing.chunk_by(u32::eq).collect();
+        shared.sort_by_key(|same| std::cmp::Reverse(same.len()));
+        shared.iter().take(HINTS).map(|same| same[0]).collect()
+    }
+
+    fn advance(&self, nodes: usize) -> bool {
+        let done = self.done.fetch_add(nodes, Ordering::Relaxed) + nodes;
+        self.progress.report(Stage::Linking, done.min(self.total), self.total).is_ok()
+    }
+}

@@ -1,0 +1,14 @@
+//! What is learnt from the data, and the structures that are built with it.
+//!
+//! Each vector has two codes. The [`Codec`] makes the stored one, which gives the scores that users see, and is never
+//! made again. The [`Router`] makes the routing one, which finds candidates, and is made again when the data changes.
+
+mod codec;
+pub(crate) mod edges;
+pub(crate) mod navigation;
+mod router;
+mod space;
+
+pub(crate) use codec::{Codec, PreparedQuery};
+pub(crate) use router::{CentroidIds, Route, Router};
+pub(crate) use space::Space;

@@ -1,0 +1,80 @@
+//! Which documents a search may return.
+
+use std::borrow::Cow;
+
+use crate::snapshot::{Address, Snapshot, all_ones, has_bit};
+use crate::{Result, SearchOptions};
+
+/// The documents of one segment that are live and pass the filter and the subset.
+pub(crate) struct Mask<'a> {
+    /// A bit for each; none if that is all of them.
+    pub(crate) bits: Option<Cow<'a, [u64]>>,
+    pub(crate) count: usize,
+}
+
+impl Mask<'_> {
+    #[inline(always)]
+    pub(crate) fn has(&self, doc: u32) -> bool {
+        self.bits.as_ref().is_none_or(|bits| has_bit(bits, doc))
+    }
+
+    pub(crate) fn docs(&self) -> Vec<u32> {
+        match &self.bits {
+            Some(bits) => all_ones(bits.iter().copied()).collect(),
+            None => (0..self.count as u32).collect(),
+        }
+    }
+
+    fn keep(&mut self, mut bits: Vec<u64>) {
+        if let Some(old) = &self.bits {
+            bits.iter_mut().zip(&**old).for_each(|(word, old)| *word &= old);
+        }
+        let count = mv_kernels::active().vectorize(
+            #[inline(always)]
+            || bits.iter().map(|word| word.count_ones() as usize).sum(),
+        );
+        *self = Self { count, bits: Some(bits.into()) };
+    }
+}
+
+pub(crate) struct Allowed<'a> {
+    /// One for each of the snapshot's parts.
+    pub(crate) masks: Vec<Mask<'a>>,
+    pub(crate) count: usize,
+}
+
+impl<'a> Allowed<'a> {
+    pub(crate) fn live(snapshot: &'a Snapshot) -> Self {
+        let mask = |part: &'a crate::snapshot::Part| Mask {
+            bits: part.live.as_ref().map(|live| live[..].into()),
+            count: part.documents,
+        };
+        Self { masks: snapshot.parts.iter().map(mask).collect(), count: snapshot.documents() }
+    }
+
+    pub(crate) fn new(snapshot: &'a Snapshot, options: &SearchOptions) -> Result<Self> {
+        let Self { mut masks, .. } = Self::live(snapshot);
+        if let Some(filter) = options.filter {
+            masks.iter_mut().zip(&snapshot.parts).for_each(|(mask, part)| mask.keep(part.segment.matching(filter)));
+        }
+        if let Some(ids) = options.subset {
+            let mut listed: Vec<Vec<u64>> =
+                snapshot.parts.iter().map(|part| vec![0; part.segment.len().div_ceil(64)]).collect();
+            for id in ids {
+                if let Some(Address { part, doc }) = snapshot.find(id)? {
+                    listed[part as usize][doc as usize / 64] |= 1 << (doc % 64);
+                }
+            }
+            masks.iter_mut().zip(listed).for_each(|(mask, listed)| mask.keep(listed));
+        }
+        Ok(Self { count: masks.iter().map(|mask| mask.count).sum(), masks })
+    }
+
+    pub(crate) fn addresses(&self) -> Vec<Address> {
+        self.masks
+            .iter()
+            .zip(0..)
+            .flat_map(|(mask, part)| mask.docs().into_iter().map(move |doc| Address { part, doc }))
+            .collect()
+    }
+}

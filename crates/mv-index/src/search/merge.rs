@@ -1,0 +1,106 @@
+//! Ward merging of near-duplicate query vectors into weighted ones.
+//!
+//! Kernels work on blocks of lanes, so merging pays only when it frees a whole block. It goes as far as an error budget
+//! allows: ColBERT's padded queries halve, while a query of distinct vectors stays as it is.
+
+use mv_kernels::{FloatLanes, LANES, Measure, active};
+
+use super::query::{Query, weighted_mean};
+
+/// Finding the merges takes time cubic in the length; past this, more than they save.
+const MAX_VECTORS: usize = 128;
+
+/// `placed` holds the query's vectors in the space that they are compared in.
+pub(crate) fn merge<'a>(query: &'a Query, placed: &[f32], budget: f32) -> Query<'a> {
+    let (count, dim) = (query.len(), query.dim());
+    let unmerged = || Query::weighted(&*query.vectors, query.weights.clone());
+    if count <= LANES || count > MAX_VECTORS {
+        return unmerged();
+    }
+    let energy = |(vector, weight): (&[f32], &f32)| weight * active().dot(vector, vector);
+    let mut allowance = budget * placed.chunks_exact(dim).zip(&query.weights).map(energy).sum::<f32>();
+    let mut ward = Ward::new(placed, dim, &query.weights);
+    let (mut leaders, mut accepted): (Vec<usize>, _) = ((0..count).collect(), None);
+    for remaining in (LANES..count).rev() {
+        let (kept, gone, cost) = ward.join_cheapest();
+        allowance -= cost;
+        if allowance < 0.0 || allowance.is_nan() {
+            break;
+        }
+        leaders.iter_mut().for_each(|leader| *leader = if *leader == gone { kept } else { *leader });
+        if remaining % LANES == 0 {
+            accepted = Some(leaders.clone());
+        }
+    }
+    let Some(leaders) = accepted else { return unmerged() };
+    let (mut vectors, mut weights, mut members, mut shares) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for leader in (0..count).filter(|row| leaders[*row] == *row) {
+        members.clear();
+        shares.clear();
+        for row in (0..count).filter(|row| leaders[*row] == leader) {
+            members.extend_from_slice(&query.vectors[row * dim..][..dim]);
+            shares.push(query.weights[row]);
+        }
+        vectors.extend(weighted_mean(&members, &shares));
+        weights.push(shares.iter().sum());
+    }
+    Query::weighted(vectors, weights)
+}
+
+struct Ward {
+    /// At `[a * count + b]`, how much joining two clusters adds to the squared error; infinite if it cannot be done.
+    costs: Vec<f32>,
+    weights: Vec<f32>,
+}
+
+impl Ward {
+    fn new(vectors: &[f32], dim: usize, weights: &[f32]) -> Self {
+        let (count, lanes) = (weights.len(), FloatLanes::new(vectors, dim, Measure::Dot));
+        let mut dots = vec![[0.0; LANES]; lanes.blocks() * count];
+        active().score_floats(&lanes, vectors, &mut dots);
+        let squares: Vec<f32> = (0..count).map(|row| dots[row / LANES * count + row][row % LANES]).collect();
+        let weights: Vec<f32> = weights.iter().map(|weight| weight.max(1e-15)).collect();
+        let mut costs = vec![0.0; count * count];
+        for (a, row) in costs.chunks_exact_mut(count).enumerate() {
+            row.chunks_mut(LANES)
+                .zip(dots[a..].iter().step_by(count))
+                .for_each(|(row, dots)| row.copy_from_slice(&dots[..row.len()]));
+            for ((cost, square), weight) in row.iter_mut().zip(&squares).zip(&weights) {
+                *cost = (squares[a] + square - 2.0 * *cost).abs() * (weights[a] * weight / (weights[a] + weight));
+            }
+            row[a] = f32::INFINITY;
+        }
+        Self { costs, weights }
+    }
+
+    /// Returns the cluster that stays, the one that joins it, and the cost.
+    fn join_cheapest(&mut self) -> (usize, usize, f32) {
+        let Self { costs, weights } = self;
+        let count = weights.len();
+        // A cost's leading bits and its place in one integer, whose minimum vectorizes.
+        let place_mask = (MAX_VECTORS * MAX_VECTORS - 1) as u32;
+        let least = active().vectorize(
+            #[inline(always)]
+            || {
+                let mut least = u32::MAX;
+                for (place, cost) in costs.iter().enumerate() {
+                    least = least.min(cost.to_bits() & !place_mask | place as u32);
+                }
+                least
+            },
+        );
+        let place = (least & place_mask) as usize;
+        let (kept, gone, cost) = (place / count, place % count, costs[place]);
+        // The Lance-Williams update.
+        for other in 0..count {
+            let (a, b, c) = (weights[kept], weights[gone], weights[other]);
+            let joined = (((a + c) * costs[kept * count + other] + (b + c) * costs[gone * count + other] - c * cost)
+                / (a + b + c))
+                .abs();
+            (costs[kept * count + other], costs[other * count + kept]) = (joined, joined);
+            (costs[gone * count + other], costs[other * count + gone]) = (f32::INFINITY, f32::INFINITY);
+        }
+        weights[kept] += weights[gone];
+        (kept, gone, cost)
+    }
+}

@@ -1,0 +1,173 @@
+//! One search, from a checked query to the best documents.
+
+use mv_graph::Walk;
+
+use super::allowed::Allowed;
+use super::effort::Effort;
+use super::entry::enter;
+use super::estimate::{Estimator, SegmentScorer};
+use super::merge::merge;
+use super::{Hit, Query, Rescorer, Strategy};
+use crate::model::Router;
+use crate::snapshot::{Address, Snapshot};
+use crate::{Metric, Result};
+
+/// Estimating this many times the usual entries costs what finding those entries would.
+const ESTIMATE_ALL_FACTOR: usize = 6;
+/// A walk among single vectors scores about this many for each that it keeps.
+const VISITS_PER_RESULT: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scored {
+    pub(crate) score: f32,
+    pub(crate) address: Address,
+}
+
+impl Scored {
+    /// Keeps the best `count`, best first.
+    pub(crate) fn keep_best(scored: &mut Vec<Self>, count: usize) {
+        let order = |a: &Self, b: &Self| b.score.total_cmp(&a.score).then(a.address.cmp(&b.address));
+        if count < scored.len() {
+            scored.select_nth_unstable_by(count, order);
+            scored.truncate(count);
+        }
+        scored.sort_unstable_by(order);
+    }
+
+    pub(crate) fn into_hits(scored: Vec<Self>, snapshot: &Snapshot, query: &Query) -> Result<Vec<Hit>> {
+        let total_weight = query.total_weight().max(f32::MIN_POSITIVE);
+        scored.iter().for_each(|Self { address, .. }| {
+            mv_kernels::prefetch(snapshot.segment(*address).records().get(address.doc).get(..1).unwrap_or_default())
+        });
+        let hit = |Self { score, address }| {
+            let segment = snapshot.segment(address);
+            let record = segment.record(address.doc)?;
+            let metadata = segment.metadata(address.doc, &record)?;
+            Ok(Hit { id: record.id.to_owned(), score, normalized_score: score / total_weight, metadata })
+        };
+        scored.into_iter().map(hit).collect()
+    }
+}
+
+pub(crate) struct Search<'a> {
+    pub(crate) snapshot: &'a Snapshot,
+    pub(crate) allowed: &'a Allowed<'a>,
+    pub(crate) query: &'a Query<'a>,
+    pub(crate) k: usize,
+    /// From the number of allowed documents up, all of them are scored.
+    pub(crate) ef: usize,
+    pub(crate) strategy: Strategy,
+}
+
+impl Search<'_> {
+    pub(crate) fn run(&self) -> Result<Vec<Scored>> {
+        if self.k == 0 || self.query.len() == 0 {
+            return Ok(Vec::new());
+        }
+        let finalists = match self.snapshot.router().filter(|_| self.ef.max(self.k) < self.allowed.count) {
+            None => self.allowed.addresses(),
+            Some(router) => {
+                let candidates =
+                    if router.routes_points { self.among_points(router) } else { self.among_sets(router)? };
+                candidates.into_iter().map(|candidate| candidate.address).collect()
+            }
+        };
+        let mut scored = Rescorer::new(self.snapshot, self.query).score_all(&finalists)?;
+        Scored::keep_best(&mut scored, self.k);
+        Ok(scored)
+    }
+
+    fn scorer<'s>(&'s self, estimator: &'s Estimator, part: usize, passes_through: bool) -> SegmentScorer<'s> {
+        let routes = self.snapshot.parts[part].segment.routes();
+        SegmentScorer { estimator, routes, mask: &self.allowed.masks[part], passes_through }
+    }
+
+    /// The best `count` of what `walk` finds in each part that has allowed documents.
+    fn best_of_parts(&self, count: usize, mut walk: impl FnMut(usize) -> Walk) -> Vec<Scored> {
+        let mut found = Vec::new();
+        for part in (0..self.snapshot.parts.len()).filter(|part| self.allowed.masks[*part].count > 0) {
+            let scored = |result: mv_graph::Neighbour| Scored {
+                score: result.score,
+                address: Address { part: part as u32, doc: result.node },
+            };
+            found.extend(walk(part).results().take(count).map(scored));
+        }
+        if found.len() > count {
+            Scored::keep_best(&mut found, count);
+        }
+        found
+    }
+
+    fn walk_from(&self, docs: &[u32], part: usize, ef: usize, scorer: &mut SegmentScorer) -> Walk {
+        let mut walk = Walk::new(self.snapshot.parts[part].segment.len(), ef);
+        walk.offer(docs, scorer);
+        walk
+    }
+
+    fn among_points(&self, router: &Router) -> Vec<Scored> {
+        let estimator =
+            Estimator::for_points(router, &router.space.place_query(&self.query.vectors).vectors, &self.query.weights);
+        let finalists = Effort::point_finalists(self.ef, self.k);
+        let ef = self.ef.max(self.k);
+        self.best_of_parts(finalists, |part| {
+            let (segment, mask) = (&self.snapshot.parts[part].segment, &self.allowed.masks[part]);
+            let scorer = &mut self.scorer(&estimator, part, true);
+            // A filter lengthens the walk by as much as it shortens the list of all matches.
+            let visits = ef * VISITS_PER_RESULT * segment.len() / mask.count;
+            match segment.links().filter(|_| visits < mask.count) {
+                Some(links) => Walk::search(&links, ef, scorer),
+                None => self.walk_from(&mask.docs(), part, finalists, scorer),
+            }
+        })
+    }
+
+    fn among_sets(&self, router: &Router) -> Result<Vec<Scored>> {
+        let documents: usize = self.snapshot.parts.iter().map(|part| part.segment.len()).sum();
+        let mut selectivity = self.allowed.count as f32 / documents as f32;
+        let mut effort = Effort::new(self.ef, self.k, selectivity);
+        let place = |query: &Query| router.space.place_query(&query.vectors).vectors;
+        let merged = merge(self.query, &place(self.query), effort.merge_budget);
+        let (placed, is_l2) = (place(&merged), self.snapshot.options().metric == Metric::L2);
+
+        let (estimator, entries) = loop {
+            let estimator = Estimator::new(router, &placed, &merged.weights, is_l2, &effort);
+            if self.allowed.count <= ESTIMATE_ALL_FACTOR * effort.entries || self.strategy == Strategy::Graph {
+                break (estimator, None);
+            }
+            let entries = enter(self.snapshot, self.allowed, &estimator.probes(&effort), effort.entries);
+            if entries.selectivity >= selectivity / 4.0 {
+                break (estimator, Some(entries).filter(|entries| entries.count >= effort.refined));
+            }
+            // The filter shuts out just what the query is near, so it is stricter here than its count suggests.
+            selectivity = entries.selectivity;
+            effort = Effort::new(self.ef, self.k, selectivity);
+        };
+
+        let mut candidates = self.best_of_parts(effort.refined, |part| {
+            let (segment, mask) = (&self.snapshot.parts[part].segment, &self.allowed.masks[part]);
+            let links = segment.links().filter(|_| self.strategy != Strategy::Navigation);
+            let entered = entries
+                .as_ref()
+                .filter(|_| segment.navigation().is_some())
+                .map(|entries| (&entries.docs[part], entries.count));
+            let scorer = &mut self.scorer(&estimator, part, self.strategy == Strategy::Graph);
+            match (links, entered) {
+                (Some(links), _) if self.strategy == Strategy::Graph => Walk::search(&links, effort.refined, scorer),
+                (_, None) => self.walk_from(&mask.docs(), part, effort.refined, scorer),
+                (links, Some((docs, all))) => {
+                    let mut walk = self.walk_from(docs, part, effort.refined, scorer);
+                    links
+                        .iter()
+                        .for_each(|links| walk.expand(links, 0, (effort.reach * docs.len() + all / 2) / all, scorer));
+                    walk
+                }
+            }
+        });
+        // With gamma above 1, more than each lane's best vector counts, so all candidates are rescored in full.
+        if self.query.gamma == 1 && effort.finalists < candidates.len() {
+            Rescorer::rough(self.snapshot, &merged).refine(&estimator, effort.margin, &mut candidates)?;
+            Scored::keep_best(&mut candidates, effort.finalists);
+        }
+        Ok(candidates)
+    }
+}

@@ -1,0 +1,88 @@
+//! A checked query.
+
+use std::borrow::Cow;
+
+use crate::document::{Gap, clean, given_row};
+use crate::error::require;
+use crate::limits::{MAX_MAGNITUDE, MAX_QUERY_VECTORS};
+use crate::model::{Codec, PreparedQuery};
+use crate::similarity::mean_of_best;
+use crate::{IndexOptions, Result};
+
+#[derive(Clone)]
+pub(crate) struct Query<'a> {
+    pub(crate) vectors: Cow<'a, [f32]>,
+    pub(crate) weights: Vec<f32>,
+    pub(crate) gamma: usize,
+    pub(crate) gaps: Vec<Gap>,
+}
+
+impl<'a> Query<'a> {
+    pub(crate) fn new(
+        vectors: &'a [f32],
+        weights: Option<&[f32]>,
+        gamma: usize,
+        options: &IndexOptions,
+    ) -> Result<Self> {
+        require!(gamma > 0, "gamma must be at least 1");
+        let cleaned =
+            clean(vectors, options.dim, options.metric, MAX_QUERY_VECTORS).map_err(|error| error.about("the query"))?;
+        let (given, kept) = (vectors.len() / options.dim, cleaned.vectors.len() / options.dim);
+        let weights = match weights {
+            None => vec![1.0; kept],
+            Some(weights) => {
+                require!(weights.len() == given, "the query has {given} vectors but {} weights", weights.len());
+                for weight in weights {
+                    require!(
+                        (0.0..=MAX_MAGNITUDE).contains(weight),
+                        "a weight must be from 0 to {MAX_MAGNITUDE:e}, not {weight}"
+                    );
+                }
+                (0..kept).map(|row| weights[given_row(row, &cleaned.gaps)]).collect()
+            }
+        };
+        Ok(Self { vectors: cleaned.vectors, weights, gamma, gaps: cleaned.gaps })
+    }
+
+    /// A MaxSim query of vectors that are already clean.
+    pub(crate) fn weighted(vectors: impl Into<Cow<'a, [f32]>>, weights: Vec<f32>) -> Self {
+        Self { vectors: vectors.into(), weights, gamma: 1, gaps: Vec::new() }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.weights.len()
+    }
+
+    pub(crate) fn dim(&self) -> usize {
+        self.vectors.len() / self.len()
+    }
+
+    pub(crate) fn total_weight(&self) -> f32 {
+        self.weights.iter().sum()
+    }
+
+    /// The USim of a document's codes, for which `prepared` is this query made ready.
+    #[inline]
+    pub(crate) fn score(&self, codec: &Codec, prepared: &mut PreparedQuery, codes: &[u8]) -> f32 {
+        if self.gamma == 1 {
+            return codec.maxsim(prepared, &self.weights, codes, None);
+        }
+        let lists = codec.similarity_lists(prepared, codes);
+        lists
+            .into_iter()
+            .zip(&self.weights)
+            .map(|(mut list, weight)| weight * mean_of_best(&mut list, self.gamma))
+            .sum()
+    }
+}
+
+/// The weighted mean of rows; zero if the weights are.
+pub(crate) fn weighted_mean(vectors: &[f32], weights: &[f32]) -> Vec<f32> {
+    let total = weights.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+    let mut mean = vec![0.0; vectors.len() / weights.len()];
+    for (vector, weight) in vectors.chunks_exact(mean.len()).zip(weights) {
+        let share = weight / total;
+        mean.iter_mut().zip(vector).for_each(|(mean, x)| *mean += share * x);
+    }
+    mean
+}

@@ -1,0 +1,78 @@
+//! What a search takes and gives.
+
+use serde_json::Value;
+
+use crate::Filter;
+
+/// How to search. Start from [`SearchOptions::top`], with `..` for the fields that you leave.
+#[derive(Clone, Copy, Debug)]
+pub struct SearchOptions<'a> {
+    /// How many documents to return, if as many match.
+    pub k: usize,
+    /// The one effort knob, which scales every stage: about how many documents are rescored. None is the tuned value.
+    pub ef: Option<usize>,
+    /// Keeps only documents whose metadata passes.
+    pub filter: Option<&'a Filter>,
+    /// Keeps only these ids. Unknown ones are ignored, and an empty list keeps nothing.
+    pub subset: Option<&'a [&'a str]>,
+    /// A weight, zero or more, for each of the query's vectors.
+    pub weights: Option<&'a [f32]>,
+    /// Each query vector scores the mean of its `gamma` best matches.
+    pub gamma: usize,
+    /// Scores every document's stored codes.
+    pub exact: bool,
+    /// How candidates are found.
+    pub strategy: Strategy,
+}
+
+impl SearchOptions<'_> {
+    /// The best `k` by MaxSim, at the tuned effort.
+    pub fn top(k: usize) -> Self {
+        Self {
+            k,
+            ef: None,
+            filter: None,
+            subset: None,
+            weights: None,
+            gamma: 1,
+            exact: false,
+            strategy: Strategy::Both,
+        }
+    }
+}
+
+/// How candidates are found among multi-vector documents. The other choices than the default are for ablations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Strategy {
+    /// Enter through the navigation table, then walk the graph from the best entries.
+    #[default]
+    Both,
+    /// The navigation table alone.
+    Navigation,
+    /// The graph alone, from its top layer.
+    Graph,
+}
+
+/// A document that a search found.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Hit {
+    /// The document's id.
+    pub id: String,
+    /// Its USim with the query, from its stored codes.
+    pub score: f32,
+    /// The score over the query's total weight, which compares across queries. For the cosine it is about -1 to 1.
+    pub normalized_score: f32,
+    /// The document's metadata.
+    pub metadata: Option<Value>,
+}
+
+/// The vector of a document that one query vector matches best.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Match {
+    /// Its row in the document as that was given, padding included.
+    pub position: usize,
+    /// The similarity. The scores of a query's matches add up to the document's MaxSim.
+    pub score: f32,
+}

@@ -1,0 +1,102 @@
+//! Scores from stored codes.
+
+use mv_kernels::prefetch;
+use mv_quant::Precision;
+
+use super::estimate::Estimator;
+use super::{Query, Scored};
+use crate::Result;
+use crate::model::PreparedQuery;
+use crate::snapshot::{Address, Snapshot, Stored};
+
+/// The start of the next document is asked for; the processor follows the rest on its own.
+const PREFETCHED_BYTES: usize = 2048;
+
+/// Scores documents against one query, which it prepares once for each codec that it meets.
+pub(crate) struct Rescorer<'a> {
+    snapshot: &'a Snapshot,
+    query: &'a Query<'a>,
+    precision: Precision,
+    prepared: Vec<(u32, PreparedQuery)>,
+}
+
+impl<'a> Rescorer<'a> {
+    /// Gives the scores that users see.
+    pub(crate) fn new(snapshot: &'a Snapshot, query: &'a Query) -> Self {
+        Self { snapshot, query, precision: Precision::Fine, prepared: Vec::new() }
+    }
+
+    pub(crate) fn rough(snapshot: &'a Snapshot, query: &'a Query) -> Self {
+        Self { precision: Precision::Fast, ..Self::new(snapshot, query) }
+    }
+
+    #[inline]
+    fn prepared_for(&mut self, stored: &Stored) -> &mut PreparedQuery {
+        let at = self.prepared.iter().position(|(number, _)| *number == stored.number).unwrap_or_else(|| {
+            let prepared = stored.codec.prepare(&self.query.vectors, self.snapshot.options().mode, self.precision);
+            self.prepared.push((stored.number, prepared));
+            self.prepared.len() - 1
+        });
+        &mut self.prepared[at].1
+    }
+
+    #[inline]
+    pub(crate) fn score(&mut self, stored: &Stored) -> f32 {
+        let query = self.query;
+        query.score(stored.codec, self.prepared_for(stored), stored.codes)
+    }
+
+    /// For each query vector, its similarity with each of the document's.
+    pub(crate) fn similarity_lists(&mut self, stored: &Stored) -> Vec<Vec<f32>> {
+        stored.codec.similarity_lists(self.prepared_for(stored), stored.codes)
+    }
+
+    pub(crate) fn score_all(&mut self, addresses: &[Address]) -> Result<Vec<Scored>> {
+        let snapshot = self.snapshot;
+        let ask_for = |address: &Address| {
+            let codes = snapshot.segment(*address).codes().get(address.doc);
+            prefetch(&codes[..codes.len().min(PREFETCHED_BYTES)]);
+        };
+        let ahead = if snapshot.router().is_some_and(|router| router.routes_points) { 16 } else { 1 };
+        addresses.iter().take(ahead).for_each(ask_for);
+        let mut scored = Vec::with_capacity(addresses.len());
+        for (at, address) in addresses.iter().enumerate() {
+            addresses.get(at + ahead).into_iter().for_each(ask_for);
+            scored.push(Scored { score: self.score(&snapshot.stored(*address)?), address: *address });
+        }
+        Ok(scored)
+    }
+
+    /// Replaces each score by one from the few vectors that the table picks, which are a sixth of a typical document.
+    pub(crate) fn refine(&mut self, estimator: &Estimator, margin: u8, candidates: &mut [Scored]) -> Result<()> {
+        const AHEAD: usize = 2;
+        let (snapshot, query) = (self.snapshot, self.query);
+        let router = snapshot.router().expect("only a router makes estimators");
+        candidates
+            .iter()
+            .for_each(|Scored { address, .. }| prefetch(snapshot.segment(*address).codes().bounds_of(address.doc)));
+        // While one document is scored, the next ones' vectors are on their way from memory.
+        let mut picks: [Vec<u32>; AHEAD + 1] = Default::default();
+        for at in 0..candidates.len() + AHEAD {
+            if let Some(Scored { address, .. }) = candidates.get(at) {
+                let (segment, stored, picked) =
+                    (snapshot.segment(*address), snapshot.stored(*address)?, &mut picks[at % (AHEAD + 1)]);
+                let route =
+                    router.read(segment.routes().get(address.doc)).ok_or_else(|| segment.damaged(address.doc))?;
+                estimator.pick(route.ids, margin, picked);
+                if picked.last().is_some_and(|last| *last as usize >= stored.rows()) {
+                    return Err(segment.damaged(address.doc));
+                }
+                let len = stored.codec.encoder.code_len();
+                picked.iter().for_each(|row| prefetch(&stored.codes[*row as usize * len..][..len]));
+            }
+            if let Some(at) = at.checked_sub(AHEAD) {
+                let stored = snapshot.stored(candidates[at].address)?;
+                let picked = Some(&picks[at % (AHEAD + 1)][..]).filter(|picked| !picked.is_empty());
+                candidates[at].score =
+                    stored.codec.maxsim(self.prepared_for(&stored), &query.weights, stored.codes, picked);
+            }
+        }
+        Ok(())
+    }
+}

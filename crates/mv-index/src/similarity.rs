@@ -1,0 +1,138 @@
+//! Exact scores, with no index. Documents and queries are rows of `dim` numbers, and may be padded with zero rows.
+//!
+//! For a query `Q` with weights `w`, `USim(Q, D)` is the sum over `q` in `Q` of `w[q]` times the mean of the `gamma`
+//! largest `sim(q, d)` for `d` in `D`. With `w = 1` and `gamma = 1` it is MaxSim.
+
+use mv_graph::Mode;
+use mv_kernels::{FloatLanes, LANES, Measure, Scores, active};
+use mv_quant::Precision;
+use rayon::prelude::*;
+use wide::f32x4;
+
+use crate::document::{Cleaned, clean};
+use crate::error::require;
+use crate::limits::MAX_DOCUMENT_VECTORS;
+use crate::model::Codec;
+use crate::search::Query;
+use crate::{IndexOptions, Metric, Result, in_pool};
+
+/// Fewer numbers than this are scored sooner than threads wake.
+const PARALLEL_FROM: usize = 1 << 18;
+
+fn clean_document(vectors: &[f32], dim: usize, metric: Metric) -> Result<Cleaned<'_>> {
+    let cleaned = clean(vectors, dim, metric, MAX_DOCUMENT_VECTORS)?;
+    require!(!cleaned.vectors.is_empty(), "it has no vectors");
+    Ok(cleaned)
+}
+
+/// Each document's MaxSim with the query, by the dot product. Large inputs use all cores.
+pub fn maxsim(query: &[f32], documents: &[&[f32]], dim: usize) -> Result<Vec<f32>> {
+    usim(query, documents, dim, Metric::Dot, None, 1)
+}
+
+/// Each document's USim with the query. A document shorter than `gamma` uses all its vectors.
+pub fn usim(
+    query: &[f32],
+    documents: &[&[f32]],
+    dim: usize,
+    metric: Metric,
+    weights: Option<&[f32]>,
+    gamma: usize,
+) -> Result<Vec<f32>> {
+    let options = IndexOptions { metric, ..IndexOptions::new(dim) };
+    options.validate()?;
+    let (query, codec) = (Query::new(query, weights, gamma, &options)?, Codec::raw(&options));
+    let score_all = |first: usize, documents: &[&[f32]]| -> Result<Vec<f32>> {
+        let mut prepared = codec.prepare(&query.vectors, Mode::Asymmetric, Precision::Fine);
+        let score = |(at, document): (usize, &&[f32])| {
+            let cleaned =
+                clean_document(document, dim, metric).map_err(|error| error.about(format_args!("document {at}")))?;
+            Ok(query.score(&codec, &mut prepared, bytemuck::cast_slice(&cleaned.vectors)))
+        };
+        (first..).zip(documents).map(score).collect()
+    };
+    if documents.iter().map(|document| document.len()).sum::<usize>() < PARALLEL_FROM {
+        return score_all(0, documents);
+    }
+    in_pool(|| {
+        let share = documents.len().div_ceil(8 * rayon::current_num_threads());
+        let parts = documents.par_chunks(share).enumerate().map(|(part, documents)| score_all(part * share, documents));
+        Ok(parts.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?.concat())
+    })
+}
+
+/// The weight of a graph edge: `(USim(u, v) / |u| + USim(v, u) / |v|) / 2`, with `w = 1` and `gamma = 1`.
+///
+/// It is symmetric, does not change when a document's vectors are all repeated, and lies in `[-1, 1]` for the cosine.
+pub fn edge_weight(u: &[f32], v: &[f32], dim: usize, metric: Metric) -> Result<f32> {
+    both_ways(u, v, dim, metric, |from, to| sum_of_best(from, to, dim, metric))
+}
+
+/// The accelerated similarity: [`edge_weight`] from fewer comparisons, and never above it.
+///
+/// Each side's vectors are clustered. A cluster's centre picks the `shortlist` best vectors of the other side, and its
+/// members are scored against those alone. It pays for documents of many hundreds of vectors.
+pub fn accelerated_edge_weight(u: &[f32], v: &[f32], dim: usize, metric: Metric, shortlist: usize) -> Result<f32> {
+    require!(shortlist > 0, "the shortlist must hold at least one vector");
+    both_ways(u, v, dim, metric, |from, to| {
+        let centres = in_pool(|| mv_quant::kmeans(from, dim, (from.len() / dim).div_ceil(2 * LANES), 2, 0));
+        let mut members = vec![Vec::new(); centres.len()];
+        from.chunks_exact(dim)
+            .zip(in_pool(|| centres.assign(from)))
+            .for_each(|(vector, id)| members[id as usize].extend(vector));
+        let mut centre = vec![0.0; dim];
+        let cluster_total = |(id, members): (usize, &Vec<f32>)| {
+            centres.decode(id, &mut centre);
+            let mut ranked: Vec<_> =
+                to.chunks_exact(dim).map(|other| (metric.on_cleaned().similarity(&centre, other), other)).collect();
+            let kept = shortlist.min(ranked.len());
+            ranked.select_nth_unstable_by(kept - 1, |a, b| b.0.total_cmp(&a.0));
+            sum_of_best(
+                members,
+                &ranked[..kept].iter().map(|(_, other)| *other).collect::<Vec<_>>().concat(),
+                dim,
+                metric,
+            )
+        };
+        members.iter().enumerate().map(cluster_total).sum()
+    })
+}
+
+fn sum_of_best(from: &[f32], to: &[f32], dim: usize, metric: Metric) -> f32 {
+    active().maxsim(&FloatLanes::new(from, dim, if metric == Metric::L2 { Measure::L2 } else { Measure::Dot }), to)
+}
+
+fn both_ways(u: &[f32], v: &[f32], dim: usize, metric: Metric, total: impl Fn(&[f32], &[f32]) -> f32) -> Result<f32> {
+    let u = clean_document(u, dim, metric).map_err(|error| error.about("the first document"))?.vectors;
+    let v = clean_document(v, dim, metric).map_err(|error| error.about("the second document"))?.vectors;
+    Ok((total(&u, &v) / (u.len() / dim) as f32 + total(&v, &u) / (v.len() / dim) as f32) / 2.0)
+}
+
+/// The edge weight from one pass of a lane kernel, whose scores lie at `[block * rows + row]`. It overwrites them.
+pub(crate) fn edge_weight_of_scores(scores: &mut [Scores], lanes: usize) -> f32 {
+    let rows = scores.len() / lanes.div_ceil(LANES);
+    let greater = |a: &Scores, b: &Scores| -> Scores {
+        std::array::from_fn(|lane| if a[lane] > b[lane] { a[lane] } else { b[lane] })
+    };
+    let mut forward = 0.0;
+    for (block, first) in scores.chunks_exact_mut(rows).zip((0..).step_by(LANES)) {
+        let used = LANES.min(lanes - first);
+        forward += block.iter().fold([f32::MIN; LANES], |best, row| greater(&best, row))[..used].iter().sum::<f32>();
+        if used < LANES {
+            block.iter_mut().for_each(|row| row[used..].fill(f32::MIN));
+        }
+    }
+    let row_best = |row: usize| {
+        let best = scores[row..].iter().step_by(rows).fold([f32::MIN; LANES], |best, block| greater(&best, block));
+        let [a, b, c, d]: [f32x4; 4] = bytemuck::must_cast(best);
+        a.fast_max(b).fast_max(c.fast_max(d)).fast_reduce_max()
+    };
+    (forward / lanes as f32 + (0..rows).map(row_best).sum::<f32>() / rows as f32) / 2.0
+}
+
+/// The mean of the `gamma` largest scores, or of all if there are fewer.
+pub(crate) fn mean_of_best(scores: &mut [f32], gamma: usize) -> f32 {
+    let count = gamma.min(scores.len());
+    scores.select_nth_unstable_by(count - 1, |a, b| b.total_cmp(a));
+    scores[..count].iter().sum::<f32>() / count as f32
+}

@@ -1,0 +1,160 @@
+//! A transaction.
+
+use serde_json::Value;
+
+use super::draft::Draft;
+use super::staging::Staging;
+use crate::document::{clean, metadata_bytes};
+use crate::error::require;
+use crate::limits::{MAX_DOCUMENT_VECTORS, MAX_ID_BYTES};
+use crate::storage::folder::Lock;
+use crate::storage::manifest::Kind;
+use crate::storage::record::Record;
+use crate::{Error, Index, Progress, Result, in_pool};
+
+/// Adds and deletes that take effect together at [`Writer::commit`], or not at all.
+///
+/// It holds the index's one write lock until it is committed or dropped. Any number of documents can pass through it in
+/// bounded memory. A document that is refused as invalid leaves the writer as it was.
+pub struct Writer {
+    index: Index,
+    draft: Draft,
+    staging: Staging,
+    changed: bool,
+    compacting: bool,
+    tuning: bool,
+    /// Set while the draft is half changed, and left set if that fails.
+    broken: bool,
+    /// Whether the manifest on disk is known to be durable, so that what it does not list can go.
+    may_sweep: bool,
+    _lock: Lock,
+}
+
+impl Writer {
+    pub(crate) fn begin(index: &Index, progress: Progress) -> Result<Self> {
+        let folder = index.folder().clone();
+        let lock = folder.lock(&progress)?;
+        let snapshot = (*index.reload()?).clone();
+        Ok(Self {
+            index: index.clone(),
+            draft: Draft { folder, snapshot, progress },
+            staging: Staging::default(),
+            changed: false,
+            compacting: false,
+            tuning: false,
+            broken: false,
+            may_sweep: true,
+            _lock: lock,
+        })
+    }
+
+    fn guarded<T>(&mut self, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        require!(!self.broken, "an earlier step of this write failed; start a new one");
+        self.broken = true;
+        let outcome = change(self)?;
+        self.broken = false;
+        Ok(outcome)
+    }
+
+    /// Adds a document, in place of any that has this id. `vectors` holds its vectors one after another.
+    pub fn add(&mut self, id: &str, vectors: &[f32], metadata: Option<&Value>) -> Result<()> {
+        require!(
+            id.len() <= MAX_ID_BYTES,
+            "an id of {} bytes, starting {:?}, is over the limit of {MAX_ID_BYTES}",
+            id.len(),
+            &id[..id.floor_char_boundary(40)]
+        );
+        let options = self.draft.snapshot.options();
+        let about_id = |error: Error| error.about(format_args!("document {id:?}"));
+        let cleaned = clean(vectors, options.dim, options.metric, MAX_DOCUMENT_VECTORS).map_err(about_id)?;
+        let metadata = metadata_bytes(metadata).map_err(about_id)?;
+        require!(
+            !cleaned.vectors.is_empty(),
+            "document {id:?} has 0 vectors, not counting all-zero padding; it needs at least 1"
+        );
+        self.delete(id)?;
+        self.guarded(|writer| {
+            writer.note_change();
+            writer.staging.push(
+                &writer.draft.folder,
+                &Record { id, metadata: &metadata, gaps: cleaned.gaps },
+                &cleaned.vectors,
+            )?;
+            if writer.staging.is_full() {
+                let staged = std::mem::take(&mut writer.staging).finish()?;
+                in_pool(|| writer.draft.set_aside(&staged))?;
+            }
+            Ok(())
+        })
+    }
+
+    fn note_change(&mut self) {
+        self.changed = true;
+        self.draft.snapshot.state.upkeep.changes_since_calibration += 1;
+    }
+
+    /// Deletes a document, and says whether there was one.
+    pub fn delete(&mut self, id: &str) -> Result<bool> {
+        self.guarded(|writer| {
+            let snapshot = &mut writer.draft.snapshot;
+            let Some(address) = snapshot.find(id)? else { return Ok(writer.staging.remove(id)) };
+            let vectors = snapshot.stored(address)?.rows();
+            snapshot.parts[address.part as usize].delete(address.doc, vectors);
+            writer.note_change();
+            Ok(true)
+        })
+    }
+
+    /// Makes the commit merge all segments, which frees deleted documents' space and builds the graph anew.
+    pub fn compact(&mut self) {
+        (self.compacting, self.changed) = (true, true);
+    }
+
+    /// Makes the commit choose the default effort from these queries. The index keeps up to 1,000 of them, and uses
+    /// them whenever it calibrates again. `target_recall`, if given, becomes the index's.
+    pub fn tune(&mut self, queries: &[&[f32]], target_recall: Option<f32>) -> Result<()> {
+        let mut options = self.draft.snapshot.options().clone();
+        options.target_recall = target_recall.or(options.target_recall);
+        options.validate()?;
+        let usable = crate::index::usable_queries(queries, &options)?;
+        let kept: Vec<&[f32]> =
+            usable.iter().step_by(usable.len().div_ceil(1000)).map(|query| &*query.vectors).collect();
+        self.guarded(|writer| {
+            let file = writer.draft.write_value(Kind::Queries, &kept)?;
+            let state = &mut writer.draft.snapshot.state;
+            (state.options, state.queries, writer.tuning, writer.changed) = (options, Some(file), true, true);
+            Ok(())
+        })
+    }
+
+    /// Makes the changes visible and durable. On an error the index is whole: as it was, or, if only the last sync
+    /// failed, with all of the changes.
+    pub fn commit(mut self) -> Result<()> {
+        self.guarded(|writer| {
+            if !writer.changed {
+                return Ok(());
+            }
+            let staged = std::mem::take(&mut writer.staging).finish()?;
+            let Self { draft, compacting, tuning, .. } = writer;
+            in_pool(|| draft.finish(&staged, *compacting, *tuning))?;
+            let manifest = draft.snapshot.manifest();
+            // After a failed commit, a crash could bring back either manifest, so the files of both must stay.
+            writer.may_sweep = false;
+            draft.folder.commit(&manifest)?;
+            draft.folder.sweep(&manifest);
+            writer.index.adopt(&draft.snapshot);
+            Ok(())
+        })
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        if self.may_sweep
+            && self.changed
+            && let Ok((manifest, _)) = self.draft.folder.read_manifest()
+        {
+            self.draft.folder.sweep(&manifest);
+        }
+    }
+}
