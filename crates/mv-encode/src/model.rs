@@ -7,7 +7,7 @@ use crate::bert::{Bert, Config, Sequence};
 use crate::checkpoint::{Checkpoint, Download};
 use crate::layers::Linear;
 use crate::recipe::{Frame, Layout, Recipe};
-use crate::tokenizer::Tokenizer;
+use crate::tokenizer::{Token, Tokenizer, span};
 use crate::weights::Weights;
 use crate::{Error, Result, passages};
 
@@ -112,6 +112,18 @@ impl Model {
     /// and only white space lies outside them. They end at a paragraph, a sentence, a line or a word, by preference.
     pub fn split(&self, text: &str, max_tokens: usize) -> Result<Vec<Range<usize>>> {
         Ok(passages::split(&self.tokenizer, text, self.check_length(max_tokens)? - self.recipe.document.markers()))
+    }
+
+    /// For each row that [`Model::encode_documents`] would give, the bytes of the whole word that it is part of; `None`
+    /// for a marker. This only tokenizes, so it is quick.
+    pub fn document_words(&self, text: &str) -> Vec<Option<Range<usize>>> {
+        let frame = &self.recipe.document;
+        let mut tokens = Vec::new();
+        self.tokenizer.normalizer.for_each_word(text, |word| {
+            let pieces = self.tokenizer.tokenize_word(word).into_iter();
+            tokens.extend(pieces.map(|piece| Token { span: Some(span(word)), ..piece }));
+        });
+        frame.wrap(tokens).tokens.into_iter().filter(|token| frame.keeps(token)).map(|token| token.span).collect()
     }
 
     fn check_length(&self, given: usize) -> Result<usize> {

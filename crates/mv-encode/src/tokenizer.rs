@@ -119,7 +119,7 @@ impl Tokenizer {
     }
 }
 
-fn span(letters: &[Letter]) -> Range<usize> {
+pub(crate) fn span(letters: &[Letter]) -> Range<usize> {
     letters[0].span.start..letters[letters.len() - 1].span.end
 }
 

@@ -53,6 +53,10 @@ pub enum Error {
         /// The system's error.
         cause: std::io::Error,
     },
+    /// A text model could not be loaded, or could not encode a text.
+    #[cfg(feature = "text")]
+    #[error(transparent)]
+    Model(#[from] mv_encode::Error),
     /// The [`Progress`](crate::Progress) callback asked to stop.
     #[error("cancelled; the index is unchanged")]
     Cancelled,

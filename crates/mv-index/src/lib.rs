@@ -15,6 +15,8 @@ mod search;
 pub mod similarity;
 mod snapshot;
 mod storage;
+#[cfg(feature = "text")]
+pub mod text;
 mod threads;
 mod write;
 

@@ -11,6 +11,10 @@ use crate::{Error, Result};
 pub enum Stage {
     /// Another writer has the index.
     Waiting,
+    /// Fetching a text model, in bytes.
+    Downloading,
+    /// Turning texts into vectors.
+    Embedding,
     /// Fitting centroids and choosing codes.
     Training,
     /// Writing documents' codes.
