@@ -151,6 +151,8 @@ impl Index {
     }
 
     /// Starts a transaction, once any other writer is done.
+    ///
+    /// Until it ends, every other write waits, also one from the same thread. Reads do not.
     pub fn writer(&self, progress: Progress) -> Result<Writer> {
         Writer::begin(self, progress)
     }

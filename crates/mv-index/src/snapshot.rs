@@ -210,7 +210,9 @@ impl Snapshot {
         let (number, codes) = (segment.codec_of(address.doc), segment.codes().get(address.doc));
         let listed = || self.codecs.iter().find(|(file, _)| file.number == number).map(|(_, codec)| codec);
         match if number == RAW { Some(&self.raw) } else { listed() } {
-            Some(codec) if codes.len() >= codec.encoder.code_len() => Ok(Stored { number, codec, codes }),
+            Some(codec) if !codes.is_empty() && codes.len().is_multiple_of(codec.encoder.code_len()) => {
+                Ok(Stored { number, codec, codes })
+            }
             _ => Err(segment.damaged(address.doc)),
         }
     }

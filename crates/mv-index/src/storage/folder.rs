@@ -63,6 +63,15 @@ impl Version {
             .filter(|now| self.file.metadata().ok().and_then(key) == Some(*now))
     }
 
+    /// A manifest that was replaced just before its stamp was taken still has links if a backup shares it.
+    fn is_at(&self, path: &Path) -> bool {
+        #[cfg(unix)]
+        let key = |found: fs::Metadata| std::os::unix::fs::MetadataExt::ino(&found);
+        #[cfg(not(unix))]
+        let key = |found: fs::Metadata| found.len();
+        fs::metadata(path).ok().map(key) == self.file.metadata().ok().map(key)
+    }
+
     pub(crate) fn is_current(&self, folder: &Folder) -> bool {
         self.stamp.is_some() && self.stamp(folder) == self.stamp
     }
@@ -131,7 +140,7 @@ impl Folder {
             _ => Error::io(&path)(error),
         })?;
         let mut version = Version { file, stamp: None };
-        version.stamp = version.stamp(self);
+        version.stamp = version.stamp(self).filter(|_| version.is_at(&path));
         let manifest: Manifest = Frame::open(&path, &version.file)?.value()?;
         manifest.state.options.validate().map_err(|error| Error::corrupt(&path, error))?;
         Ok((manifest, version))
@@ -176,7 +185,9 @@ impl Folder {
         self.write_synced(NEXT_MANIFEST, |out| out.value(manifest))?;
         self.sync_folder(&self.path)?;
         self.attempt(|| fs::rename(self.path.join(NEXT_MANIFEST), self.path.join(MANIFEST)))?;
-        self.sync_folder(&self.path)
+        self.sync_folder(&self.path)?;
+        remove(self.leftovers(manifest));
+        Ok(())
     }
 
     fn sync_folder(&self, path: &Path) -> Result<()> {
@@ -190,16 +201,32 @@ impl Folder {
         names.filter_map(|name| fs::metadata(self.path.join(name)).ok()).map(|found| found.len()).sum()
     }
 
-    /// Removes our files that `manifest` does not list. One that cannot be removed is left for the next writer.
-    pub(crate) fn sweep(&self, manifest: &Manifest) {
+    /// Our files that `manifest` does not list.
+    fn leftovers(&self, manifest: &Manifest) -> Vec<PathBuf> {
         let listed: HashSet<String> = manifest.files().map(FileRef::name).collect();
-        for entry in fs::read_dir(self.path()).into_iter().flatten().flatten() {
+        let is_leftover = |entry: &fs::DirEntry| {
             let name = entry.file_name().to_string_lossy().into_owned();
             let number = name.split('.').next().and_then(|number| number.parse().ok());
             let is_ours = number.is_some_and(|number| Kind::ALL.iter().any(|kind| kind.file_name(number) == name));
-            if is_ours && !listed.contains(&name) || name == NEXT_MANIFEST {
-                let _ = fs::remove_file(entry.path());
-            }
+            is_ours && !listed.contains(&name) || name == NEXT_MANIFEST
+        };
+        let entries = fs::read_dir(self.path()).into_iter().flatten().flatten();
+        entries.filter(is_leftover).map(|entry| entry.path()).collect()
+    }
+
+    /// Removes what a write that did not finish has left. `manifest` is the one in the folder.
+    pub(crate) fn sweep_unfinished(&self, manifest: &Manifest) {
+        let leftovers = self.leftovers(manifest);
+        // That write may have ended before its last sync. Until then, a power cut could bring back the older manifest.
+        if !leftovers.is_empty() && self.sync_folder(&self.path).is_ok() {
+            remove(leftovers);
         }
+    }
+}
+
+/// A file that cannot be removed is left for the next writer.
+fn remove(leftovers: Vec<PathBuf>) {
+    for path in leftovers {
+        let _ = fs::remove_file(path);
     }
 }

@@ -7,6 +7,8 @@ pub(crate) mod mmap;
 pub(crate) mod record;
 pub(crate) mod segment;
 pub(crate) mod spool;
+#[cfg(test)]
+mod tests;
 
 /// The format version that this release writes, and the newest that it reads.
 pub const FORMAT_VERSION: u32 = 1;

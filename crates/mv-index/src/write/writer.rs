@@ -25,8 +25,7 @@ pub struct Writer {
     tuning: bool,
     /// Set while the draft is half changed, and left set if that fails.
     broken: bool,
-    /// Whether the manifest on disk is known to be durable, so that what it does not list can go.
-    may_sweep: bool,
+    committed: bool,
     _lock: Lock,
 }
 
@@ -35,6 +34,8 @@ impl Writer {
         let folder = index.folder().clone();
         let lock = folder.lock(&progress)?;
         let snapshot = (*index.reload()?).clone();
+        // What a killed writer left may be the very space that this one needs.
+        folder.sweep_unfinished(&snapshot.manifest());
         Ok(Self {
             index: index.clone(),
             draft: Draft { folder, snapshot, progress },
@@ -43,7 +44,7 @@ impl Writer {
             compacting: false,
             tuning: false,
             broken: false,
-            may_sweep: true,
+            committed: false,
             _lock: lock,
         })
     }
@@ -82,7 +83,7 @@ impl Writer {
             )?;
             if writer.staging.is_full() {
                 let staged = std::mem::take(&mut writer.staging).finish()?;
-                in_pool(|| writer.draft.set_aside(&staged))?;
+                under_lock(|| writer.draft.set_aside(&staged))?;
             }
             Ok(())
         })
@@ -136,12 +137,9 @@ impl Writer {
             }
             let staged = std::mem::take(&mut writer.staging).finish()?;
             let Self { draft, compacting, tuning, .. } = writer;
-            in_pool(|| draft.finish(&staged, *compacting, *tuning))?;
-            let manifest = draft.snapshot.manifest();
-            // After a failed commit, a crash could bring back either manifest, so the files of both must stay.
-            writer.may_sweep = false;
-            draft.folder.commit(&manifest)?;
-            draft.folder.sweep(&manifest);
+            under_lock(|| draft.finish(&staged, *compacting, *tuning))?;
+            draft.folder.commit(&draft.snapshot.manifest())?;
+            writer.committed = true;
             writer.index.adopt(&draft.snapshot);
             Ok(())
         })
@@ -150,11 +148,24 @@ impl Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        if self.may_sweep
-            && self.changed
+        if !self.committed
             && let Ok((manifest, _)) = self.draft.folder.read_manifest()
         {
-            self.draft.folder.sweep(&manifest);
+            self.draft.folder.sweep_unfinished(&manifest);
         }
     }
+}
+
+/// Runs parallel work while the write lock is held.
+///
+/// A worker of the caller's pool takes other jobs while it waits, and one of those could wait for this very lock. So
+/// the work gets a pool of its own, of the same size, and the caller waits without taking jobs.
+fn under_lock<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    if rayon::current_thread_index().is_none() {
+        return in_pool(work);
+    }
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
+    let pool = pool.expect("the system refused to start worker threads");
+    std::thread::scope(|scope| scope.spawn(|| pool.install(work)).join())
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
