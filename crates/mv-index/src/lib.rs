@@ -10,6 +10,7 @@ mod info;
 pub mod limits;
 mod model;
 mod options;
+pub mod pooling;
 mod progress;
 mod search;
 pub mod similarity;

@@ -1,0 +1,49 @@
+"""Multi-vector search (ColBERT, ColPali): a document is a set of vectors, scored by MaxSim.
+
+index = mv_index.Index.create("my-index", dim=128)
+index.add(ids, vectors)
+hits = index.search(query, k=10)
+"""
+
+from ._index import Index
+from ._native import VERSION as __version__
+from ._native import Hit, edge_weight
+from ._results import Document, Info, Match, Recall
+from ._similarity import maxsim, usim
+from .errors import (
+    CorruptIndexError,
+    Error,
+    FilterError,
+    IndexExistsError,
+    IndexNotFoundError,
+    InputTypeError,
+    InvalidInputError,
+    NestedWriteError,
+    NewerFormatError,
+    StorageError,
+    UnknownIdError,
+)
+
+__all__ = [
+    "CorruptIndexError",
+    "Document",
+    "Error",
+    "FilterError",
+    "Hit",
+    "Index",
+    "IndexExistsError",
+    "IndexNotFoundError",
+    "Info",
+    "InputTypeError",
+    "InvalidInputError",
+    "Match",
+    "NestedWriteError",
+    "NewerFormatError",
+    "Recall",
+    "StorageError",
+    "UnknownIdError",
+    "__version__",
+    "edge_weight",
+    "maxsim",
+    "usim",
+]

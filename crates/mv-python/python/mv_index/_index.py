@@ -1,0 +1,213 @@
+"""The index. Its `search`, `rerank`, `ids` and `check` are inherited from the native module."""
+
+import os
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._batch import Batch, count_in
+from ._inputs import Ids, Metadata, Vectors, as_array, as_ids, metadata_json, metadata_list
+from ._results import Document, Info, Match, Recall, recall_from
+from .errors import InputTypeError, InvalidInputError, NestedWriteError, UnknownIdError
+
+_DELETES_AT_ONCE = 1 << 16
+
+_writes: set[tuple[int, int, str]] = set()
+"""The process, thread and folder of each write in progress."""
+
+
+class Index(_native.Reader):
+    """An index in a folder. Any number of threads and processes may use one at once; it pickles as its path.
+
+    Each search sees the latest version that any process has committed. Writes are all or nothing, durable on return,
+    and wait for each other.
+    """
+
+    @classmethod
+    def create(
+        cls,
+        path: str | os.PathLike[str],
+        dim: int | None = None,
+        *,
+        metric: str = "dot",
+        mode: str = "asymmetric",
+        preset: str = "balanced",
+        encoder: str | None = None,
+        target_recall: float | None = None,
+        seed: int = 0,
+        model: str | os.PathLike[str] | None = None,
+    ) -> "Index":
+        """Makes an empty index in a folder that is missing or empty.
+
+        metric: "dot", "cosine" or "l2" (minus the squared distance).
+        mode: "asymmetric" compares raw queries with stored codes; "symmetric" encodes queries too.
+        preset: "compact", "balanced" or "precise", which keep a recall of 0.90, 0.95 and 0.99.
+        encoder: the stored codes, such as "f16" or "sq8", in place of the preset's choice.
+        target_recall: the recall to keep, in place of the preset's.
+        seed: the same documents and seed give the same index.
+        model: a ColBERT checkpoint (a hub name or a folder) for `add_texts` and text queries. It gives `dim`.
+        """
+        if not 0 <= seed < 1 << 64:
+            raise InvalidInputError(f"seed must be from 0 to 2**64 - 1, not {seed}")
+        name = None if model is None else os.fspath(model)
+        if dim is None:
+            raise InvalidInputError("give the vectors' dimension as dim, or a model")
+        _native.create(path, dim, metric, mode, preset, encoder, target_recall, seed, name)
+        return cls(path)
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> "Index":
+        """Opens an index. Its files are mapped, not read, so this is quick at any size."""
+        return cls(path)
+
+    def add(
+        self,
+        ids: Ids,
+        vectors: Vectors,
+        doclens: Vectors | None = None,
+        metadata: Iterable[Metadata] | Metadata = None,
+        *,
+        pool_factor: int = 1,
+    ) -> None:
+        """Adds documents, replacing any with the same ids.
+
+        ids: strings. A bare string is one id, and `vectors` and `metadata` may then be that document's.
+        vectors: a list of `(n, dim)` arrays; a zero-padded `(documents, n, dim)` array; or `(rows, dim)`, cut up by
+            `doclens` or else one row for each id. It is read in chunks, so a memory map may be of any size.
+        metadata: a JSON-like dict, or None, for each document.
+        pool_factor: clusters each document's vectors, and keeps about one in this many.
+        """
+        with self._writing() as writer:
+            self._add(writer, ids, vectors, doclens, metadata, pool_factor, is_all=True)
+
+    def add_batches(self, batches: Iterable[Sequence[Any]], *, pool_factor: int = 1) -> None:
+        """Adds each `(ids, vectors)` or `(ids, vectors, metadata)`, as one write and in bounded memory."""
+        with self._writing() as writer:
+            for batch in batches:
+                if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
+                    raise InputTypeError("each batch must be (ids, vectors) or (ids, vectors, metadata)")
+                metadata = batch[2] if len(batch) == 3 else None
+                self._add(writer, batch[0], batch[1], None, metadata, pool_factor, is_all=False)
+
+    def delete(self, ids: Ids) -> int:
+        """Deletes documents, and says how many there were. Unknown ids are ignored."""
+        ids = as_ids(ids)
+        with self._writing() as writer:
+            return sum(writer.delete(ids[at : at + _DELETES_AT_ONCE]) for at in range(0, len(ids), _DELETES_AT_ONCE))
+
+    def compact(self) -> None:
+        """Merges all segments, which frees deleted documents' space and builds the graph anew."""
+        with self._writing() as writer:
+            writer.compact()
+
+    def tune(self, queries: Vectors, target_recall: float | None = None) -> list[Recall]:
+        """Chooses the default effort from these queries, and returns the recall reached for a few values of k.
+
+        The index keeps up to 1,000 of them for when it calibrates again. A `target_recall` becomes the index's.
+        """
+        arrays = self._queries(queries).whole()
+        with self._writing() as writer:
+            writer.tune(arrays, target_recall)
+        return self.info()["recall"]
+
+    def search_batch(
+        self,
+        queries: Vectors,
+        k: int = 10,
+        ef: int | None = None,
+        filter: str | None = None,
+        subset: Ids | None = None,
+        weights: Vectors | None = None,
+        gamma: int = 1,
+        exact: bool = False,
+        *,
+        params: Iterable[object] | None = None,
+        doclens: Vectors | None = None,
+    ) -> list[list[_native.Hit]]:
+        """`search` for many queries, on all cores. They take the layouts of `add`; any weights apply to each."""
+        return self._search_batch(self._queries(queries, doclens), k, ef, filter, subset, weights, gamma, exact, params)
+
+    def explain(self, query: Vectors, id: str) -> list[Match]:
+        """For each row of the query, the row of this document that it matches best. Padding scores zero."""
+        return [Match(*best) for best in self._explain(query, id)]
+
+    def measure_recall(self, queries: Vectors, k: int = 10, ef: int | None = None) -> Recall:
+        """The recall of searches for these queries at `ef`, or at the default effort. It scans once for each."""
+        return recall_from(self._measure_recall(self._queries(queries).whole(), k, ef))
+
+    def get(self, id: str) -> Document | None:
+        """The document with this id, or None. `index[id]` raises UnknownIdError instead."""
+        found = self._get(id)
+        return None if found is None else Document(id, *found)
+
+    def info(self) -> Info:
+        """Settings, counts, sizes and the measured recall."""
+        fields = self._info()
+        return cast(Info, {**fields, "recall": [recall_from(point) for point in fields["recall"]]})
+
+    def encode_query(self, text: str) -> NDArray[np.float32]:
+        """The vectors that the index's model makes of a query."""
+        raise InvalidInputError("this index has no model, so a query must be vectors, not text")
+
+    def __getitem__(self, id: str) -> Document:
+        document = self.get(id)
+        if document is None:
+            raise UnknownIdError(id)
+        return document
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.ids())
+
+    def __reduce__(self) -> tuple[type["Index"], tuple[str]]:
+        return type(self), (str(self.path),)
+
+    def __repr__(self) -> str:
+        return f"Index({str(self.path)!r})"
+
+    @contextmanager
+    def _writing(self) -> Iterator[_native.Writer]:
+        write = (os.getpid(), threading.get_ident(), os.path.realpath(self.path))
+        if write in _writes:
+            raise NestedWriteError(f"{self.path} cannot be written to from inside another write to it")
+        try:
+            _writes.add(write)
+            with closing(_native.Writer(self)) as writer:
+                yield writer
+                writer.commit()
+        finally:
+            _writes.discard(write)
+
+    def _add(
+        self,
+        writer: _native.Writer,
+        ids: Ids,
+        vectors: Vectors,
+        doclens: Vectors | None,
+        metadata: Iterable[Metadata] | Metadata,
+        pool_factor: int,
+        is_all: bool,
+    ) -> None:
+        if isinstance(ids, str) and doclens is None:
+            vectors = [as_array(vectors, f"document {ids!r}")]
+        names = as_ids(ids)
+        batch = Batch(vectors, doclens, self.dim, self.metric, lambda at: f"document {names[at]!r}")
+        if len(batch) != len(names):
+            given = "vectors; give doclens to group them" if batch.is_flat and doclens is None else "documents"
+            raise InvalidInputError(f"there are {len(names)} ids but {len(batch)} {given}")
+        entries = metadata_list(metadata, len(names))
+        end = 0
+        for chunk in batch:
+            start, end = end, end + count_in(chunk)
+            json = list(map(metadata_json, entries[start:end], names[start:end]))
+            writer.add(names[start:end], chunk, json, pool_factor, len(names) if is_all else 0)
+
+    def _queries(self, queries: Vectors, doclens: Vectors | None = None) -> Batch:
+        if isinstance(queries, Iterable) and len(getattr(queries, "shape", ())) < 2:
+            given = [queries] if isinstance(queries, str) else queries
+            queries = [self.encode_query(query) if isinstance(query, str) else query for query in given]
+        return Batch(queries, doclens, self.dim, self.metric, "query {}".format)

@@ -1,0 +1,107 @@
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import Self
+
+from ._batch import Chunk
+from ._inputs import Ids, Vectors
+
+VERSION: str
+
+@final
+class Hit:
+    """A document that a search found."""
+
+    def __new__(
+        cls, id: str, score: float, normalized_score: float, metadata: dict[str, Any] | None = None
+    ) -> Self: ...
+    @property
+    def id(self) -> str: ...
+    @property
+    def score(self) -> float:
+        """Its MaxSim (or USim) with the query, from its stored codes. Higher is better."""
+    @property
+    def normalized_score(self) -> float:
+        """The score over the query's total weight, which compares across queries."""
+    @property
+    def metadata(self) -> dict[str, Any] | None: ...
+
+class Reader:
+    def __new__(cls, path: str | os.PathLike[str]) -> Self: ...
+    @property
+    def path(self) -> Path: ...
+    @property
+    def dim(self) -> int: ...
+    @property
+    def metric(self) -> str: ...
+    @property
+    def model(self) -> str | None: ...
+    def __len__(self) -> int: ...
+    def __contains__(self, id: object, /) -> bool: ...
+    def ids(self) -> list[str]:
+        """Every document's id, in no particular order."""
+    def check(self) -> None:
+        """Reads and checks every file. CorruptIndexError names a damaged one."""
+    def search(
+        self,
+        query: Vectors | str,
+        k: int = 10,
+        ef: int | None = None,
+        filter: str | None = None,
+        subset: Ids | None = None,
+        weights: Vectors | None = None,
+        gamma: int = 1,
+        exact: bool = False,
+        *,
+        params: Iterable[object] | None = None,
+    ) -> list[Hit]:
+        """The best `k` documents for a query, best first. `help(Index.search)` describes each argument."""
+    def rerank(self, query: Vectors | str, ids: Ids, *, weights: Vectors | None = None, gamma: int = 1) -> list[Hit]:
+        """The documents with these ids, each once, best first."""
+    def _search_batch(
+        self,
+        chunks: Iterable[Chunk],
+        k: int,
+        ef: int | None,
+        filter: str | None,
+        subset: Ids | None,
+        weights: Vectors | None,
+        gamma: int,
+        exact: bool,
+        params: Iterable[object] | None,
+    ) -> list[list[Hit]]: ...
+    def _explain(self, query: Vectors | str, id: str) -> list[tuple[int, float]]: ...
+    def _get(self, id: str) -> tuple[NDArray[np.float32], dict[str, Any] | None] | None: ...
+    def _measure_recall(self, queries: Chunk, k: int, ef: int | None) -> dict[str, Any]: ...
+    def _info(self) -> dict[str, Any]: ...
+
+@final
+class Writer:
+    def __new__(cls, reader: Reader) -> Self: ...
+    def add(self, ids: list[str], chunk: Chunk, metadata: list[str | None], pool_factor: int, total: int) -> None: ...
+    def delete(self, ids: list[str]) -> int: ...
+    def compact(self) -> None: ...
+    def tune(self, queries: Chunk, target_recall: float | None) -> None: ...
+    def commit(self) -> None: ...
+    def close(self) -> None: ...
+
+def create(
+    path: str | os.PathLike[str],
+    dim: int,
+    metric: str,
+    mode: str,
+    preset: str,
+    encoder: str | None,
+    target_recall: float | None,
+    seed: int,
+    model: str | None,
+) -> None: ...
+def usim(
+    query: Vectors, chunks: Iterable[Chunk], dim: int, metric: str, weights: Vectors | None, gamma: int
+) -> NDArray[np.float32]: ...
+def edge_weight(u: Vectors, v: Vectors, *, metric: str = "dot", shortlist: int | None = None) -> float:
+    """The weight of a graph edge between two documents: `(usim(u, v) / len(u) + usim(v, u) / len(v)) / 2`."""

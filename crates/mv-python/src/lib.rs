@@ -1,0 +1,27 @@
+//! The native half of the Python package `mv_index`. It converts arguments, and holds no search logic.
+//!
+//! `python/mv_index/_native.pyi` gives the types of what is exported here.
+
+mod arrays;
+mod errors;
+mod hit;
+mod info;
+mod reader;
+mod request;
+mod similarity;
+mod watch;
+mod writer;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        hit::Hit,
+        reader::{Reader, create},
+        similarity::{edge_weight, usim},
+        writer::Writer,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,215 @@
+//! The reading half of `mv_index.Index`, which inherits these methods so that a search runs no Python code.
+
+#![expect(clippy::too_many_arguments, reason = "these are Python's keyword arguments")]
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use mv_index::{Index, IndexOptions, parse_mode};
+use numpy::{PyArray1, PyArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::{PyString, PyTuple};
+
+use crate::arrays::{Array, from_json, with_documents};
+use crate::errors::{count, counting_from, raise};
+use crate::hit::{Hit, hits};
+use crate::info::{info_json, recall_json};
+use crate::request::{Optional, Request, borrowed, id_list};
+use crate::watch::{Watch, run_abandonable};
+
+/// A batch is searched in parts that grow until one takes this long. Ctrl-C is obeyed between them.
+const PART_TIME: Duration = Duration::from_millis(100);
+
+#[pyfunction]
+pub(crate) fn create(
+    py: Python<'_>,
+    path: PathBuf,
+    dim: i64,
+    metric: &str,
+    mode: &str,
+    preset: &str,
+    encoder: Option<&str>,
+    target_recall: Option<f32>,
+    seed: u64,
+    model: Option<String>,
+) -> PyResult<()> {
+    let mut options = IndexOptions::new(count("dim", dim)?);
+    options.metric = metric.parse().map_err(raise)?;
+    options.mode = parse_mode(mode).map_err(raise)?;
+    options.preset = preset.parse().map_err(raise)?;
+    options.encoder = encoder.map(str::parse).transpose().map_err(raise)?;
+    (options.target_recall, options.seed, options.model) = (target_recall, seed, model);
+    py.detach(|| Index::create(path, options)).map(drop).map_err(raise)
+}
+
+/// The native base of `Index`.
+#[pyclass(frozen, subclass, module = "mv_index._native")]
+pub(crate) struct Reader {
+    pub(crate) index: Index,
+    /// The vectors' dimension.
+    #[pyo3(get)]
+    pub(crate) dim: usize,
+    /// As they were when the index was opened.
+    pub(crate) options: IndexOptions,
+}
+
+fn query_vectors<'py>(reader: &Bound<'py, Reader>, query: &Bound<'py, PyAny>) -> PyResult<Array<'py>> {
+    let encoded = query.is_instance_of::<PyString>().then(|| reader.call_method1("encode_query", (query,)));
+    Array::vectors(encoded.transpose()?.as_ref().unwrap_or(query), reader.get().dim, "the query")
+}
+
+#[pymethods]
+impl Reader {
+    #[new]
+    fn new(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        let index = py.detach(|| Index::open(path)).map_err(raise)?;
+        Ok(Self { dim: index.dim(), options: index.options().map_err(raise)?, index })
+    }
+
+    /// The index's folder.
+    #[getter]
+    fn path(&self) -> &Path {
+        self.index.path()
+    }
+
+    /// "dot", "cosine" or "l2".
+    #[getter]
+    fn metric(&self) -> String {
+        self.options.metric.to_string()
+    }
+
+    /// The name of the model that the index was created with, or None.
+    #[getter]
+    fn model(&self) -> Option<&str> {
+        self.options.model.as_deref()
+    }
+
+    fn __len__(&self) -> PyResult<usize> {
+        self.index.len().map_err(raise)
+    }
+
+    fn __contains__(&self, id: &Bound<'_, PyAny>) -> PyResult<bool> {
+        id.extract().map_or(Ok(false), |id| self.index.contains(id).map_err(raise))
+    }
+
+    /// Every document's id, in no particular order.
+    fn ids(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        py.detach(|| self.index.ids()).map_err(raise)
+    }
+
+    /// Reads every file, and checks its checksum and the index's invariants. CorruptIndexError names a damaged file.
+    fn check(&self, py: Python<'_>) -> PyResult<()> {
+        let index = self.index.clone();
+        run_abandonable(py, move || index.check())
+    }
+
+    /// The best `k` documents for a query, best first.
+    ///
+    /// query: `(n, dim)` vectors, one `(dim,)` vector, or text if the index has a model.
+    /// ef: the effort, about how many documents are rescored. None is the tuned value.
+    /// filter: a condition on metadata, such as "year >= ? AND tag IN ('a', 'b')", with one of `params` for each `?`.
+    /// subset: the ids to search among. Unknown ones are ignored, and an empty list finds nothing.
+    /// weights: one for each query vector.
+    /// gamma: each query vector scores the mean of this many best matches.
+    /// exact: scores every document's stored codes.
+    #[pyo3(signature = (
+        query, k=10, ef=None, filter=None, subset=None, weights=None, gamma=1, exact=false, *, params=None
+    ))]
+    fn search<'py>(
+        slf: &Bound<'py, Self>,
+        query: &Bound<'py, PyAny>,
+        k: i64,
+        ef: Option<i64>,
+        filter: Option<&str>,
+        subset: Optional,
+        weights: Optional,
+        gamma: i64,
+        exact: bool,
+        params: Optional,
+    ) -> PyResult<Vec<Hit>> {
+        let request = Request::scoring(weights, gamma)?.top(k, ef, exact)?.among(filter, params, subset)?;
+        let (index, query) = (&slf.get().index, query_vectors(slf, query)?);
+        let query = query.floats();
+        slf.py().detach(|| request.with_options(|options| index.search(&query, options))).map(hits).map_err(raise)
+    }
+
+    /// The documents with these ids, each once, best first. An unknown id raises UnknownIdError.
+    #[pyo3(signature = (query, ids, *, weights=None, gamma=1))]
+    fn rerank<'py>(
+        slf: &Bound<'py, Self>,
+        query: &Bound<'py, PyAny>,
+        ids: &Bound<'py, PyAny>,
+        weights: Optional,
+        gamma: i64,
+    ) -> PyResult<Vec<Hit>> {
+        let (request, ids) = (Request::scoring(weights, gamma)?, id_list(ids)?);
+        let (index, query) = (&slf.get().index, query_vectors(slf, query)?);
+        let query = query.floats();
+        let rerank = || request.with_options(|options| index.rerank(&query, &borrowed(&ids), options));
+        slf.py().detach(rerank).map(hits).map_err(raise)
+    }
+
+    fn _search_batch(
+        &self,
+        chunks: &Bound<'_, PyAny>,
+        k: i64,
+        ef: Option<i64>,
+        filter: Option<&str>,
+        subset: Optional,
+        weights: Optional,
+        gamma: i64,
+        exact: bool,
+        params: Optional,
+    ) -> PyResult<Vec<Vec<Hit>>> {
+        let request = Request::scoring(weights, gamma)?.top(k, ef, exact)?.among(filter, params, subset)?;
+        let (py, mut found) = (chunks.py(), Vec::new());
+        let mut part_size = 4 * mv_index::in_pool(rayon::current_num_threads);
+        for chunk in chunks.try_iter()? {
+            with_documents(&chunk?.extract::<Vec<_>>()?, |mut queries| {
+                while let Some(part) = queries.split_off(..part_size.min(queries.len())).filter(|part| !part.is_empty())
+                {
+                    let started = Instant::now();
+                    let lists = py.detach(|| request.with_options(|options| self.index.search_batch(part, options)));
+                    found.extend(lists.map_err(counting_from(found.len())).map_err(raise)?.into_iter().map(hits));
+                    if part.len() == part_size && started.elapsed() < PART_TIME {
+                        part_size *= 4;
+                    }
+                    py.check_signals()?;
+                }
+                Ok(())
+            })?;
+        }
+        Ok(found)
+    }
+
+    fn _explain<'py>(slf: &Bound<'py, Self>, query: &Bound<'py, PyAny>, id: &str) -> PyResult<Vec<(usize, f32)>> {
+        let (index, query) = (&slf.get().index, query_vectors(slf, query)?);
+        let query = query.floats();
+        let matches = slf.py().detach(|| index.explain(&query, id)).map_err(raise)?;
+        Ok(matches.iter().map(|best| (best.position, best.score)).collect())
+    }
+
+    fn _get<'py>(&self, py: Python<'py>, id: &str) -> PyResult<Option<Bound<'py, PyTuple>>> {
+        let Some(document) = py.detach(|| self.index.get(id)).map_err(raise)? else { return Ok(None) };
+        let shape = [document.vectors.len() / self.dim, self.dim];
+        let vectors = PyArray1::from_vec(py, document.vectors).reshape(shape)?;
+        (vectors, from_json(py, &document.metadata.unwrap_or_default())?).into_pyobject(py).map(Some)
+    }
+
+    fn _measure_recall<'py>(
+        &self,
+        py: Python<'py>,
+        queries: Vec<Bound<'py, PyAny>>,
+        k: i64,
+        ef: Option<i64>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (k, ef, mut watch) = (count("k", k)?, ef.map(|ef| count("ef", ef)).transpose()?, Watch::new());
+        let progress = watch.progress();
+        let measure = |queries: &[&[f32]]| watch.run(py, || self.index.measure_recall(queries, k, ef, &progress));
+        from_json(py, &recall_json(&with_documents(&queries, measure)?))
+    }
+
+    fn _info<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        from_json(py, &info_json(&self.index.info().map_err(raise)?))
+    }
+}

@@ -1,0 +1,64 @@
+//! The arguments that searches share.
+
+use mv_index::{Filter, SearchOptions};
+use pyo3::prelude::*;
+use serde_json::Value;
+
+use crate::arrays::{Array, inputs};
+use crate::errors::{count, invalid, raise};
+
+/// An argument that may be None.
+pub(crate) type Optional<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
+
+pub(crate) fn id_list(ids: &Bound<'_, PyAny>) -> PyResult<Vec<String>> {
+    inputs!(ids.py(), "as_ids").call1((ids,))?.extract()
+}
+
+pub(crate) fn borrowed(ids: &[String]) -> Vec<&str> {
+    ids.iter().map(String::as_str).collect()
+}
+
+pub(crate) fn weight_list(weights: Optional) -> PyResult<Option<Vec<f32>>> {
+    weights.map(|weights| Ok(Array::new(weights, "weights")?.floats().into_owned())).transpose()
+}
+
+/// Owns what [`SearchOptions`] borrows.
+pub(crate) struct Request {
+    plain: SearchOptions<'static>,
+    filter: Option<Filter>,
+    subset: Option<Vec<String>>,
+    weights: Option<Vec<f32>>,
+}
+
+impl Request {
+    pub(crate) fn scoring(weights: Optional, gamma: i64) -> PyResult<Self> {
+        let plain = SearchOptions { gamma: count("gamma", gamma)?, ..SearchOptions::top(0) };
+        Ok(Self { plain, filter: None, subset: None, weights: weight_list(weights)? })
+    }
+
+    pub(crate) fn top(self, k: i64, ef: Option<i64>, exact: bool) -> PyResult<Self> {
+        let ef = ef.map(|ef| count("ef", ef)).transpose()?;
+        Ok(Self { plain: SearchOptions { k: count("k", k)?, ef, exact, ..self.plain }, ..self })
+    }
+
+    pub(crate) fn among(self, filter: Option<&str>, params: Optional, subset: Optional) -> PyResult<Self> {
+        let params: Vec<Value> = match params {
+            Some(params) => {
+                let json: String = inputs!(params.py(), "params_json").call1((params,))?.extract()?;
+                serde_json::from_str(&json).map_err(|error| invalid(format_args!("params: {error}")))?
+            }
+            None => Vec::new(),
+        };
+        if filter.is_none() && !params.is_empty() {
+            return Err(invalid("params were given without a filter"));
+        }
+        let filter = filter.map(|text| Filter::parse(text, &params)).transpose().map_err(raise)?;
+        Ok(Self { filter, subset: subset.map(id_list).transpose()?, ..self })
+    }
+
+    pub(crate) fn with_options<T>(&self, work: impl FnOnce(&SearchOptions) -> T) -> T {
+        let subset = self.subset.as_deref().map(borrowed);
+        let (filter, weights) = (self.filter.as_ref(), self.weights.as_deref());
+        work(&SearchOptions { filter, subset: subset.as_deref(), weights, ..self.plain })
+    }
+}

@@ -1,0 +1,115 @@
+//! A transaction, which `mv_index.Index` drives.
+
+use mv_index::pooling::pool;
+use mv_index::{Error, Metric, in_pool};
+use pyo3::prelude::*;
+use rayon::prelude::*;
+use serde_json::Value;
+
+use crate::arrays::with_documents;
+use crate::errors::{count, invalid, raise};
+use crate::reader::Reader;
+use crate::watch::Watch;
+
+/// Holds the index's write lock until it is committed or closed.
+#[pyclass(module = "mv_index._native")]
+pub(crate) struct Writer {
+    open: Option<(mv_index::Writer, Watch)>,
+    dim: usize,
+    metric: Metric,
+    added: usize,
+    process: u32,
+}
+
+fn about(id: &str, problem: impl std::fmt::Display) -> Error {
+    Error::Invalid(format!("document {id:?}: {problem}"))
+}
+
+impl Writer {
+    fn open(&mut self) -> PyResult<&mut (mv_index::Writer, Watch)> {
+        let is_ours = self.process == std::process::id();
+        self.open.as_mut().filter(|_| is_ours).ok_or_else(|| invalid("this write has ended, or is another process's"))
+    }
+}
+
+#[pymethods]
+impl Writer {
+    #[new]
+    fn new(py: Python<'_>, reader: &Reader) -> PyResult<Self> {
+        let mut watch = Watch::new();
+        let progress = watch.progress();
+        let writer = watch.run(py, || reader.index.writer(progress))?;
+        let (dim, metric) = (reader.dim, reader.options.metric);
+        Ok(Self { open: Some((writer, watch)), dim, metric, added: 0, process: std::process::id() })
+    }
+
+    /// Adds one chunk, with each document's metadata as JSON. `total` is for the progress bar; zero if unknown.
+    fn add(
+        &mut self,
+        py: Python<'_>,
+        ids: Vec<String>,
+        chunk: Vec<Bound<'_, PyAny>>,
+        metadata: Vec<Option<String>>,
+        pool_factor: i64,
+        total: usize,
+    ) -> PyResult<()> {
+        self.added += ids.len();
+        let (dim, metric, added, factor) = (self.dim, self.metric, self.added, count("pool_factor", pool_factor)?);
+        let (writer, watch) = self.open()?;
+        let mut add_all = |documents: &[&[f32]]| {
+            ids.iter().zip(documents).zip(&metadata).try_for_each(|((id, vectors), json)| {
+                let metadata = json.as_deref().map(serde_json::from_str::<Value>).transpose();
+                let metadata = metadata.map_err(|error| about(id, format_args!("its metadata: {error}")))?;
+                writer.add(id, vectors, metadata.as_ref())
+            })
+        };
+        let pool_one =
+            |(id, vectors): (&String, &&[f32])| pool(vectors, dim, metric, factor).map_err(|error| about(id, error));
+        with_documents(&chunk, |documents| {
+            watch.run(py, || {
+                if factor == 1 {
+                    return add_all(documents);
+                }
+                let pooled: Vec<_> = in_pool(|| ids.par_iter().zip(documents).map(pool_one).collect());
+                let pooled: Vec<Vec<f32>> = pooled.into_iter().collect::<Result<_, _>>()?;
+                add_all(&pooled.iter().map(Vec::as_slice).collect::<Vec<_>>())
+            })
+        })?;
+        watch.report_added(added, total);
+        Ok(())
+    }
+
+    fn delete(&mut self, py: Python<'_>, ids: Vec<String>) -> PyResult<usize> {
+        let (writer, _) = self.open()?;
+        py.detach(|| ids.iter().map(|id| writer.delete(id).map(usize::from)).sum::<Result<_, _>>()).map_err(raise)
+    }
+
+    fn compact(&mut self) -> PyResult<()> {
+        self.open().map(|(writer, _)| writer.compact())
+    }
+
+    fn tune(&mut self, py: Python<'_>, queries: Vec<Bound<'_, PyAny>>, target_recall: Option<f32>) -> PyResult<()> {
+        let (writer, watch) = self.open()?;
+        with_documents(&queries, |queries| watch.run(py, || writer.tune(queries, target_recall)))
+    }
+
+    fn commit(&mut self, py: Python<'_>) -> PyResult<()> {
+        self.open()?;
+        self.open.take().map_or(Ok(()), |(writer, mut watch)| watch.run(py, || writer.commit()))
+    }
+
+    /// Gives up whatever is not committed.
+    fn close(&mut self) {
+        // A forked child must not unlock the index, or remove the files that its parent is writing.
+        if self.process != std::process::id() {
+            std::mem::forget(self.open.take());
+        }
+        self.open = None;
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
