@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod calibrate;
+mod diagnose;
 mod document;
 mod error;
 pub mod filter;
@@ -8,6 +9,7 @@ mod generate;
 mod index;
 mod info;
 pub mod limits;
+pub mod metrics;
 mod model;
 mod options;
 pub mod pooling;
@@ -22,6 +24,7 @@ mod threads;
 mod write;
 
 pub use calibrate::{Calibration, QuerySource, Recall, Reference};
+pub use diagnose::{Diagnosis, Spread};
 pub use document::Document;
 pub use error::{Error, Result};
 pub use filter::Filter;
