@@ -20,6 +20,8 @@ const TEXT_NAMES: [&str; 7] = ["text", "contents", "content", "body", "passage",
 pub struct Text {
     /// As given; else the path within the folder, or the position from 0.
     pub id: String,
+    /// Whether the id is only the position.
+    pub numbered: bool,
     /// Empty if there is none.
     pub title: String,
     /// The body, without the title.
@@ -49,7 +51,7 @@ fn read_file(path: &Path) -> Result<Stream<Text>> {
         || id_name(names()).is_some() && names().any(is_text_name);
     match extension(path).as_str() {
         "txt" if !first.contains('\t') => parse_lines(path, move |line| {
-            Ok(Text { id: numbering.id(None)?, text: line.trim().to_owned(), ..Text::default() })
+            Ok(Text { id: numbering.id(None)?, numbered: true, text: line.trim().to_owned(), ..Text::default() })
         }),
         // Files without a header, such as MS MARCO's, may not quote: a text may begin with a lone `"`.
         "tsv" | "txt" if !has_header => parse_lines(path, headerless_row),
@@ -76,7 +78,7 @@ fn headerless_row(line: &str) -> Result<Text> {
         bail!("expected an id, a text and optionally a title, separated by tabs");
     };
     ensure!(!id.is_empty(), "the id is empty");
-    Ok(Text { id, title: title.unwrap_or_default(), text, metadata: Map::new() })
+    Ok(Text { id, title: title.unwrap_or_default(), text, ..Text::default() })
 }
 
 /// Removes quotes only from a cell that is quoted as a CSV writer would.
@@ -111,7 +113,7 @@ impl Numbering {
         };
         let text = take(&TEXT_NAMES)?.context("the field \"text\" is missing or null")?;
         let title = take(&["title"])?.unwrap_or_default();
-        Ok(Text { id: self.id(id)?, title, text, metadata: fields })
+        Ok(Text { numbered: id.is_none(), id: self.id(id)?, title, text, metadata: fields })
     }
 }
 

@@ -1,0 +1,57 @@
+//! One file for each command.
+
+pub mod add;
+mod check;
+mod compact;
+mod delete;
+mod demo;
+mod diagnose;
+mod eval;
+mod info;
+mod search;
+mod tune;
+
+use std::io::Write;
+
+/// Multi-vector search (ColBERT, ColPali) by MaxSim
+#[derive(clap::Parser)]
+#[command(name = "mvsearch", version)]
+pub enum Command {
+    /// Build and search an index of generated data, and measure its recall and speed
+    Demo(demo::Args),
+    /// Add or replace documents, all or nothing; a missing index is made
+    Add(add::Args),
+    /// Find the best documents for a question, or for each query in a file
+    Search(search::Args),
+    /// Delete documents by id, all or nothing
+    Delete(delete::Args),
+    /// Merge the segments, and free the space of deleted documents
+    Compact(compact::Args),
+    /// Show counts, sizes, settings and the measured recall
+    Info(info::Args),
+    /// Read every file of an index, and name any that is damaged
+    Check(check::Args),
+    /// Choose the default search effort from your own queries
+    Tune(tune::Args),
+    /// Measure recall, latency and, with relevance labels, nDCG, MRR and Success
+    Eval(eval::Args),
+    /// Show what makes the data hard to search, and what to change
+    Diagnose(diagnose::Args),
+}
+
+impl Command {
+    pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
+        match self {
+            Self::Demo(args) => args.run(out),
+            Self::Add(args) => args.run(out),
+            Self::Search(args) => args.run(out),
+            Self::Delete(args) => args.run(out),
+            Self::Compact(args) => args.run(out),
+            Self::Info(args) => args.run(out),
+            Self::Check(args) => args.run(out),
+            Self::Tune(args) => args.run(out),
+            Self::Eval(args) => args.run(out),
+            Self::Diagnose(args) => args.run(out),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+use serde_json::json;
+
+use crate::shell::{Shell, point};
+
+#[test]
+fn a_strict_filter_finds_the_best_of_the_few() {
+    let shell = Shell::new();
+    let document = |id: String, side: f32, step: usize| {
+        let vectors: Vec<_> =
+            (0..4).map(|row| [side - step as f32 * 0.02, (step * 7 + row) as f32 % 13.0 / 99.0]).collect();
+        json!({"id": id, "vectors": vectors, "kind": if side < 0.0 { "it's rare" } else { "common" }})
+    };
+    let common = (0..5000).map(|at| document(format!("c{at}"), 1.0 + at as f32 * 1e-5, at % 9));
+    shell.lines("all.jsonl", common.chain((0..20).map(|at| document(format!("r{at}"), -1.0, at))));
+    shell.write("query.jsonl", "[[1, 0]]");
+    shell.write("none.txt", "");
+    shell.lines("some.txt", ["r3", "missing", "c1"]);
+    shell.ok("add index --vectors all.jsonl --encoder f16");
+    let find = |options: &str| shell.found(&format!("search index --queries query.jsonl {options}"));
+    assert_eq!(
+        find("--ef 20 --filter 'kind = ?' --param \"it's rare\""),
+        (0..10).map(|at| format!("r{at}")).collect::<Vec<_>>()
+    );
+    assert!(find("--filter 'kind = ?' --param \"x' OR kind != 'x\"").is_empty());
+    assert!(find("--subset none.txt").is_empty());
+    assert_eq!(find("--subset some.txt"), ["c1", "r3"]);
+    shell.fails("search index --queries query.jsonl --filter 'kind = = 1'", "column 8");
+}
+
+#[test]
+fn weights_gamma_and_shapes_of_queries() {
+    let shell = Shell::new();
+    shell.write("one.jsonl", "[[1, 0], [0, 0.5]]");
+    shell.npy("flat.npy", &[2, 2], &[1.0, 0.0, 0.0, 1.0]);
+    shell.lines("lengths.txt", [1, 0, 1]);
+    shell.ok("add index --vectors one.jsonl");
+    let score =
+        |options| shell.json(&format!("search index --queries flat.npy {options}"))[0]["hits"][0]["score"].take();
+    assert_eq!([score("--exact"), score("--weights 2,4 --ef 5"), score("--gamma 2")], [1.5, 4.0, 0.75]);
+    let ragged = shell.ok("search index --queries flat.npy --query-doclens lengths.txt --format trec");
+    assert_eq!(ragged, "0 Q0 0 1 1 mvsearch\n2 Q0 0 1 0.5 mvsearch\n");
+    assert!(shell.found("search index --queries flat.npy -k 0").is_empty());
+    shell.fails("search index", "required");
+}
+
+#[test]
+fn ids_stay_text() {
+    let shell = Shell::new();
+    let id = "a b\n\u{1b}[2J\u{9b}";
+    shell.lines("odd.jsonl", [point(id, 1.0, 0.0)]);
+    shell.write("query.jsonl", "[[1, 0]]");
+    shell.ok("add index --vectors odd.jsonl");
+    let table = shell.ok("search index --queries query.jsonl");
+    assert_eq!(table.matches(char::is_control).collect::<String>(), "\n\n");
+    assert_eq!(shell.found("search index --queries query.jsonl"), [id]);
+    shell.fails("search index --queries query.jsonl --format trec", "white space");
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let shell = Shell::new();
+    shell.generate(500, 2);
+    shell.ok("add index --vectors vectors.npy --doclens doclens.txt");
+    for format in ["table", "json", "trec"] {
+        let mut child =
+            shell.command(&format!("search index --queries queries.npy -k 500 --format {format}")).spawn().unwrap();
+        drop(child.stdout.take());
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    }
+}
