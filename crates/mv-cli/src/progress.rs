@@ -44,8 +44,8 @@ fn show(bar: &ProgressBar, step: &str, done: usize, total: usize) {
             _ => "{msg:12} {wide_bar} {human_pos}/{human_len}, {eta} left",
         };
         bar.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
-        bar.set_length(total as u64);
         bar.set_message(step.to_owned());
+        bar.set_length(total as u64);
         bar.reset();
         bar.enable_steady_tick(Duration::from_millis(200));
     }

@@ -120,18 +120,11 @@ impl Target<'_> {
     /// Removes an index that no add has ever finished on, and none of the other files that its folder may hold.
     fn discard_unfinished(&self, index: &Index) -> Result<bool> {
         let is_unfinished = || Ok::<_, Error>(self.path.join(UNFINISHED).exists() && index.is_empty()?);
-        let lock = || index.writer(Progress::default());
         if !is_unfinished()? {
             return Ok(false);
         }
-        // Any commit clears away what a killed writer left.
-        let mut sweeper = lock()?;
-        if !is_unfinished()? {
-            return Ok(false);
-        }
-        sweeper.compact();
-        sweeper.commit()?;
-        let _lock = lock()?;
+        // Taking the lock also clears away what a killed writer left.
+        let _lock = index.writer(Progress::default())?;
         if !is_unfinished()? {
             return Ok(false);
         }

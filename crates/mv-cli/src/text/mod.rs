@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use mv_cli::input::read_texts;
 pub use mv_index::text::delete;
 use mv_index::text::{EncodedText, Length, Per, Text, TextHit, TextIndex, load_model};
@@ -26,6 +26,7 @@ fn open(index: &Index, model: Option<&Path>, bar: &Bar) -> Result<TextIndex> {
 pub fn add(target: &Target, path: &Path, files: &TextFiles, first_id: u64) -> Result<(Index, String)> {
     // A first pass finds a bad line before hours are spent on encoding.
     let total = read_texts(path)?.try_fold(0, |count, text| text.map(|_| count + 1))?;
+    ensure!(total > 0, "{}: there are no texts in it", path.display());
     let progress = target.bar.progress();
     let model = match &files.model {
         Some(model) => load_model(model, &progress)?,

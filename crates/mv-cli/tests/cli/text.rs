@@ -34,6 +34,8 @@ fn texts_are_split_marked_judged_and_removed_whole() {
     shell.ok("delete index pets.md");
     assert_eq!(shell.len("index"), 1);
     assert!(shell.ok("add index --text notes --truncate 10").contains("2 passages (1 replaced, 1 cut at 10 tokens)"));
+    shell.write("empty.jsonl", "");
+    shell.fails("add index --text empty.jsonl", "no texts");
     shell.lines("lines.txt", ["tea", "coffee"]);
     shell.ok("add index --text lines.txt");
     shell.fails("add index --text lines.txt", "--first-id 2");
