@@ -27,7 +27,6 @@ pub struct Row {
 }
 
 #[derive(Serialize)]
-#[cfg_attr(not(feature = "text"), expect(dead_code))]
 pub struct Passage {
     pub passage: usize,
     pub text: String,
