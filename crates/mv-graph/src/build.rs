@@ -96,6 +96,8 @@ impl<E: AbstractEstimator> Builder<'_, E> {
                 nearest.extend(
                     guide.hints(node, &|other| self.tree.holds(other)).iter().filter(|hint| self.tree.holds(**hint)),
                 );
+                nearest.sort_unstable();
+                nearest.dedup();
             }
             let mut walk = Walk::new(self.links.len(), self.ef);
             walk.offer(&nearest, &mut scorer);

@@ -59,7 +59,7 @@ impl<'a> Links<'a> {
 
     /// A node's slots on a layer, unused ones included.
     #[inline]
-    pub(crate) fn slots(&self, layer: usize, node: u32) -> &[u32] {
+    fn slots(&self, layer: usize, node: u32) -> &[u32] {
         let slots = if layer == 0 { &self.bottom } else { &self.upper[layer - 1].slots };
         self.slot_range(layer, node).and_then(|range| slots.get(range)).unwrap_or_default()
     }
@@ -71,9 +71,10 @@ impl<'a> Links<'a> {
     }
 
     /// The nodes that `node` links to on a layer up to its level.
+    #[inline]
     pub fn neighbours(&self, layer: usize, node: u32) -> &[u32] {
         let slots = self.slots(layer, node);
-        &slots[..slots.partition_point(|slot| *slot != NONE)]
+        &slots[..slots.iter().filter(|slot| **slot != NONE).count()]
     }
 
     pub(crate) fn set(&mut self, layer: usize, node: u32, neighbours: &[u32]) {

@@ -108,7 +108,7 @@ impl Walk {
         walk.results().next().map(|best| best.node)
     }
 
-    /// Scores those of `nodes` that are new to this walk, and keeps the best.
+    /// Scores those of `nodes` that are new to this walk, and keeps the best. None may be listed twice.
     #[inline]
     pub fn offer(&mut self, nodes: &[u32], scorer: &mut impl Scorer) {
         let start = self.buffers.visited.len();
@@ -120,15 +120,18 @@ impl Walk {
     #[inline(always)]
     fn note(&mut self, nodes: &[u32]) {
         let Buffers { seen, visited, .. } = &mut self.buffers;
-        let mut end = visited.len();
-        visited.resize(end + nodes.len(), 0);
-        for node in nodes.iter().take_while(|node| (**node as usize) < self.nodes) {
-            let (word, bit) = (&mut seen[*node as usize / 64], 1 << (node % 64));
-            visited[end] = *node;
-            end += usize::from(*word & bit == 0);
-            *word |= bit;
+        for nodes in nodes.chunks(64) {
+            // All tests come before any store, so that none waits for another.
+            let is_new = |node: u32| (node as usize) < self.nodes && seen[node as usize / 64] >> (node % 64) & 1 == 0;
+            let mut new = nodes.iter().rev().fold(0u64, |new, node| new << 1 | u64::from(is_new(*node)));
+            let start = visited.len();
+            visited.extend((0..new.count_ones()).map(|_| {
+                let node = nodes[new.trailing_zeros() as usize];
+                new &= new - 1;
+                node
+            }));
+            visited[start..].iter().for_each(|node| seen[*node as usize / 64] |= 1 << (node % 64));
         }
-        visited.truncate(end);
     }
 
     #[inline(always)]
@@ -178,7 +181,7 @@ impl Walk {
                 self.buffers.beam[self.next].0 |= Entry::EXPANDED;
                 self.next += 1;
                 if !entry.has(Entry::EXPANDED) {
-                    self.note(links.slots(layer, entry.neighbour().node));
+                    self.note(links.neighbours(layer, entry.neighbour().node));
                     taken += 1;
                 }
             }

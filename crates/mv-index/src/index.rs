@@ -211,7 +211,7 @@ impl Index {
         let mut addresses: Vec<Address> = ids.iter().map(|id| must_find(&snapshot, id)).collect::<Result<_>>()?;
         addresses.sort_unstable();
         addresses.dedup();
-        let mut scored = Rescorer::new(&snapshot, &query).score_all(&addresses)?;
+        let mut scored = Rescorer::new(&snapshot, &query).score_all(addresses)?;
         Scored::keep_best(&mut scored, usize::MAX);
         Scored::into_hits(scored, &snapshot, &query)
     }

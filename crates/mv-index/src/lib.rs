@@ -48,5 +48,9 @@ fn seeded(seed: u64) -> rand_chacha::ChaCha8Rng {
 }
 
 pub(crate) fn knob(name: &str, default: f32) -> f32 {
+    static ANY: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    if !*ANY.get_or_init(|| std::env::var("KNOBS").is_ok()) {
+        return default;
+    }
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use mv_kernels::ones;
+
 use crate::model::{Codec, Router};
 use crate::storage::folder::Folder;
 use crate::storage::manifest::{FileRef, Manifest, SegmentEntry, State};
@@ -25,16 +27,6 @@ pub(crate) struct Part {
 #[inline(always)]
 pub(crate) fn has_bit(bits: &[u64], at: u32) -> bool {
     bits.get(at as usize / 64).is_some_and(|word| word >> (at % 64) & 1 == 1)
-}
-
-/// The positions of the ones in a word.
-#[inline(always)]
-pub(crate) fn ones(mut word: u64) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let at = (word != 0).then(|| word.trailing_zeros())?;
-        word &= word - 1;
-        Some(at)
-    })
 }
 
 pub(crate) fn all_ones(words: impl Iterator<Item = u64>) -> impl Iterator<Item = u32> {

@@ -3,14 +3,16 @@
 //! A block holds, for each four coordinates, four signed bytes of each of 16 query vectors. A row's four levels are
 //! broadcast against it, so the maximum over rows is lane-wise.
 
+use std::cell::RefCell;
+
 use wide::{f32x4, i8x16, i16x8, i16x16, i32x4, i32x8};
 
 use crate::backend::dispatch;
 use crate::float_lanes::row_count;
 use crate::isa::{PackedSimd, Simd};
-use crate::packed::{GROUP, middle, padded};
-use crate::sink::{Keep, Raise, Sink, Winner, with_rows};
-use crate::{Backend, LANES, Scores};
+use crate::packed::{GROUP, middle, padded, unpack_rows};
+use crate::sink::{After, Keep, Raise, Round, Sink, Winner, with_rows};
+use crate::{Backend, LANES, Scores, TableRow};
 
 /// A stored vector, whose coordinate `i` is `scale * (levels[i] - middle) + shift`, with `middle = (2^bits - 1) / 2`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -169,6 +171,48 @@ impl Backend {
         dispatch!(self, |simd| run(simd, query, bits, count, &row, &mut Keep { out, rows: count }))
     }
 
+    /// [`Backend::raise_levels`] for rows whose levels are still packed.
+    pub fn raise_packed<'a>(
+        self,
+        query: &ByteLanes,
+        bits: u8,
+        count: usize,
+        row: impl Fn(usize) -> LevelRow<'a>,
+        best: &mut [Scores],
+    ) {
+        LEVELS.with_borrow_mut(|levels| {
+            dispatch!(self, |simd| run_packed(simd, query, bits, count, &row, levels, &mut Raise(best)))
+        })
+    }
+
+    /// [`Backend::score_levels`] for rows whose levels are still packed.
+    pub fn score_packed<'a>(
+        self,
+        query: &ByteLanes,
+        bits: u8,
+        count: usize,
+        row: impl Fn(usize) -> LevelRow<'a>,
+        out: &mut [Scores],
+    ) {
+        let mut sink = Keep { out, rows: count };
+        LEVELS.with_borrow_mut(|levels| {
+            dispatch!(self, |simd| run_packed(simd, query, bits, count, &row, levels, &mut sink))
+        })
+    }
+
+    /// Fills a table's rows with `(score - low) * gain`, rounded and clamped to bytes. The query must be one block.
+    pub fn tabulate_levels<'a>(
+        self,
+        query: &ByteLanes,
+        bits: u8,
+        row: impl Fn(usize) -> LevelRow<'a>,
+        [low, gain]: [&Scores; 2],
+        out: &mut [TableRow],
+    ) {
+        assert_eq!(query.blocks(), 1, "a table has one block of lanes");
+        dispatch!(self, |simd| run(simd, query, bits, out.len(), &row, &mut Round { low, gain, out }))
+    }
+
     /// For each query vector, the first row with its best score, and that score.
     pub fn best_levels<'a>(
         self,
@@ -184,6 +228,36 @@ impl Backend {
     }
 }
 
+thread_local! {
+    /// Where packed rows are spread, a few at a time.
+    static LEVELS: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
+
+#[inline(always)]
+fn run_packed<'a, S: Simd>(
+    simd: S,
+    query: &ByteLanes,
+    bits: u8,
+    count: usize,
+    row: &impl Fn(usize) -> LevelRow<'a>,
+    levels: &mut Vec<u8>,
+    sink: &mut impl Sink,
+) {
+    const BATCH: usize = 8;
+    let width = query.groups * GROUP;
+    levels.resize(levels.len().max(BATCH * width), 0);
+    for first in (0..count).step_by(BATCH) {
+        let mut batch = [LevelRow::default(); BATCH];
+        let batch = &mut batch[..BATCH.min(count - first)];
+        for (offset, slot) in batch.iter_mut().enumerate() {
+            *slot = row(first + offset);
+        }
+        unpack_rows(simd.packed(), batch, bits, width, levels);
+        let spread = |at: usize| LevelRow { levels: &levels[at * width..], ..batch[at] };
+        run(simd, query, bits, batch.len(), &spread, &mut After { first, sink });
+    }
+}
+
 #[inline(always)]
 fn run<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>>(
     simd: S,
@@ -196,15 +270,22 @@ fn run<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>>(
     assert!(bits <= query.bits, "a query rounded for {} bits cannot meet {bits}-bit levels", query.bits);
     if run_length(query.bits) < GROUP {
         let middle = middle(bits) - S::Packed::FULL_OFFSET;
-        with_rows!(S::BYTE_ROWS, tiles::<S, K, F, true>(simd, query, middle, count, row, sink))
+        with_rows!(S::BYTE_ROWS, tiles::<S, K, F, EACH_STEP>(simd, query, middle, count, row, sink))
+    } else if run_length(query.bits) < query.groups * GROUP {
+        with_rows!(S::BYTE_ROWS, tiles::<S, K, F, EACH_RUN>(simd, query, middle(bits), count, row, sink))
     } else {
-        with_rows!(S::BYTE_ROWS, tiles::<S, K, F, false>(simd, query, middle(bits), count, row, sink))
+        with_rows!(S::BYTE_ROWS, tiles::<S, K, F, ONCE>(simd, query, middle(bits), count, row, sink))
     }
 }
 
-/// `FULL` is for levels that may take all 8 bits, whose sums must be flushed at every step.
+// How often the 16-bit sums are flushed. Levels that may take all 8 bits need it at each step. Where once is enough,
+// knowing so frees the registers of the 32-bit sums.
+const EACH_STEP: u8 = 0;
+const EACH_RUN: u8 = 1;
+const ONCE: u8 = 2;
+
 #[inline(always)]
-fn tiles<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>, const FULL: bool, const ROWS: usize>(
+fn tiles<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>, const FLUSH: u8, const ROWS: usize>(
     simd: S,
     query: &ByteLanes,
     middle: f32,
@@ -216,22 +297,25 @@ fn tiles<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>, const FULL: bool, c
     let run_mask = run_length(query.bits).div_ceil(GROUP) - 1;
     for first in (0..count).step_by(ROWS) {
         let mut tile = [LevelRow::default(); ROWS];
-        let mut levels: [&[[u8; GROUP]]; ROWS] = [&[]; ROWS];
-        for offset in 0..ROWS {
-            tile[offset] = row((first + offset).min(count - 1));
-            levels[offset] = &tile[offset].levels.as_chunks().0[..groups];
+        for (offset, slot) in tile.iter_mut().enumerate() {
+            *slot = row((first + offset).min(count - 1));
         }
         for (index, block) in query.blocks.iter().enumerate() {
             let mut sums = [simd.no_sums(); ROWS];
             for (group, steps) in query.steps[index * groups..][..groups].iter().enumerate() {
+                let mut levels = [&[0; GROUP]; ROWS];
+                for (levels, row) in levels.iter_mut().zip(&tile) {
+                    *levels = &row.levels.as_chunks().0[group];
+                }
                 for (at, step) in steps.iter().enumerate() {
-                    for offset in 0..ROWS {
-                        let four = levels[offset][group].as_chunks().0[at];
-                        let sum = simd.add_products(sums[offset], four, &step.0, FULL);
-                        sums[offset] = if FULL { simd.flush(sum) } else { sum };
+                    for (sum, levels) in sums.iter_mut().zip(levels) {
+                        *sum = simd.add_products(*sum, levels.as_chunks().0[at], &step.0, FLUSH == EACH_STEP);
+                        if FLUSH == EACH_STEP {
+                            *sum = simd.flush(*sum);
+                        }
                     }
                 }
-                if !FULL && (group & run_mask == run_mask || group + 1 == groups) {
+                if FLUSH == EACH_RUN && group & run_mask == run_mask {
                     for sum in &mut sums {
                         *sum = simd.flush(*sum);
                     }
@@ -241,7 +325,7 @@ fn tiles<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>, const FULL: bool, c
             for offset in 0..ROWS {
                 let LevelRow { scale, shift, bias, .. } = tile[offset];
                 let base = simd.mul(total, simd.splat(shift - middle * scale));
-                let dot = simd.mul_add(simd.totals(sums[offset]), simd.splat(scale), base);
+                let dot = simd.mul_add(simd.totals(simd.flush(sums[offset])), simd.splat(scale), base);
                 sink.take(simd, index, (first + offset).min(count - 1), simd.mul_add(dot, unit, simd.splat(bias)));
             }
         }

@@ -15,7 +15,7 @@ pub use byte_lanes::{ByteLanes, LevelRow};
 pub use float_lanes::{FloatLanes, Measure};
 pub use isa::prefetch;
 pub use packed::{ByteVector, GROUP, pack, packed_len, padded};
-pub use table::{Table, TableRow, lanes_at_least, nth_largest};
+pub use table::{Table, TableRow, lanes_at_least, nth_largest, ones};
 
 /// Query vectors scored side by side. Queries are laid out in blocks of this many lanes.
 pub const LANES: usize = 16;

@@ -123,12 +123,7 @@ impl ByteVector {
 impl Backend {
     /// Spreads `packed` levels of `bits` bits to one byte each.
     pub fn unpack(self, packed: &[u8], bits: u8, levels: &mut [u8]) {
-        self.unpack_each(bits, std::iter::once((packed, levels)));
-    }
-
-    /// [`Backend::unpack`] for many pairs of packed levels and the place for them.
-    pub fn unpack_each<'a, 'b>(self, bits: u8, pairs: impl Iterator<Item = (&'a [u8], &'b mut [u8])>) {
-        dispatch!(self, |simd| with_bits!(bits, |BITS| unpack_all::<_, BITS>(simd.packed(), pairs)))
+        dispatch!(self, |simd| with_bits!(bits, |BITS| unpack_row::<_, BITS>(simd.packed(), packed, levels)))
     }
 
     /// Sets each `out[i]` to the dot product of `query` with `row(i)`, whose levels have `bits` bits.
@@ -143,15 +138,20 @@ impl Backend {
 }
 
 #[inline(always)]
-fn unpack_all<'a, 'b, P: PackedSimd, const BITS: usize>(
-    simd: P,
-    pairs: impl Iterator<Item = (&'a [u8], &'b mut [u8])>,
-) {
-    for (packed, levels) in pairs {
-        for (group, out) in packed.chunks_exact(4 * BITS).zip(levels.as_chunks_mut::<GROUP>().0) {
-            *out = bytemuck::must_cast(spread::<P, BITS>(simd, group));
-        }
+fn unpack_row<P: PackedSimd, const BITS: usize>(simd: P, packed: &[u8], levels: &mut [u8]) {
+    for (group, out) in packed.chunks_exact(4 * BITS).zip(levels.as_chunks_mut::<GROUP>().0) {
+        *out = bytemuck::must_cast(spread::<P, BITS>(simd, group));
     }
+}
+
+/// Spreads the levels of `rows` into consecutive stretches of `width` bytes.
+#[inline(always)]
+pub(crate) fn unpack_rows<P: PackedSimd>(simd: P, rows: &[LevelRow], bits: u8, width: usize, mut levels: &mut [u8]) {
+    with_bits!(bits, |BITS| for row in rows {
+        let stretch;
+        (stretch, levels) = levels.split_at_mut(width);
+        unpack_row::<P, BITS>(simd, row.levels, stretch);
+    })
 }
 
 #[inline(always)]
@@ -164,13 +164,26 @@ fn dot_all<'a, P: PackedSimd, F: Fn(usize) -> LevelRow<'a>, const BITS: usize>(
 ) {
     assert!(bits <= query.bits, "a query rounded for {} bits cannot meet {bits}-bit levels", query.bits);
     let middle = middle(bits) - if BITS == 8 { P::FULL_OFFSET } else { 0.0 };
-    for (index, out) in out.iter_mut().enumerate() {
-        let row = row(index);
-        let mut sum = simd.no_sum();
-        for (group, bytes) in row.levels.chunks_exact(4 * BITS).zip(&query.groups) {
-            sum = simd.add_dot(sum, spread::<P, BITS>(simd, group), bytes, BITS == 8);
+    // Four rows side by side keep the multipliers busy while each row's chain of additions waits.
+    const ROWS: usize = 4;
+    let (count, groups) = (out.len(), query.groups.len());
+    for first in (0..count).step_by(ROWS) {
+        let mut tile = [LevelRow::default(); ROWS];
+        for (offset, slot) in tile.iter_mut().enumerate() {
+            *slot = row((first + offset).min(count - 1));
         }
-        let centred = simd.total(sum) as f32 - middle * query.total;
-        *out = (centred * row.scale + query.total * row.shift) * query.unit + row.bias;
+        let groups_of = |offset: usize| tile[offset].levels[..groups * 4 * BITS].chunks_exact(4 * BITS);
+        let [a, b, c, d] = [groups_of(0), groups_of(1), groups_of(2), groups_of(3)];
+        let mut sums = [simd.no_sum(); ROWS];
+        for ((((bytes, a), b), c), d) in query.groups.iter().zip(a).zip(b).zip(c).zip(d) {
+            for (sum, group) in sums.iter_mut().zip([a, b, c, d]) {
+                *sum = simd.add_dot(*sum, spread::<P, BITS>(simd, group), bytes, BITS == 8);
+            }
+        }
+        for offset in 0..ROWS {
+            let (row, centred) = (tile[offset], simd.total(sums[offset]) as f32 - middle * query.total);
+            out[(first + offset).min(count - 1)] =
+                (centred * row.scale + query.total * row.shift) * query.unit + row.bias;
+        }
     }
 }

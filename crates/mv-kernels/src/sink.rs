@@ -1,7 +1,10 @@
 //! What a lane kernel does with each row's scores.
 
-use crate::Scores;
+use bytemuck::must_cast as cast;
+use wide::{f32x4, i16x8, i32x8, u8x16};
+
 use crate::isa::Simd;
+use crate::{Scores, TableRow};
 
 /// Takes one block's scores, row by row. The last row may come more than once.
 pub(crate) trait Sink {
@@ -41,6 +44,38 @@ impl Sink for Winner<'_> {
         let row = simd.splat(f32::from_bits(row as u32));
         *rows = simd.store(simd.select_greater(scores, simd.load(best), row, simd.load(rows)));
         *best = simd.store(simd.max(scores, simd.load(best)));
+    }
+}
+
+/// Rounds one block's scores to a table's bytes.
+pub(crate) struct Round<'a> {
+    pub(crate) low: &'a Scores,
+    pub(crate) gain: &'a Scores,
+    pub(crate) out: &'a mut [TableRow],
+}
+
+impl Sink for Round<'_> {
+    #[inline(always)]
+    fn take<S: Simd>(&mut self, simd: S, _: usize, row: usize, scores: S::Floats) {
+        let steps = simd.mul(simd.sub(scores, simd.load(self.low)), simd.load(self.gain));
+        let [a, b, c, d]: [f32x4; 4] = cast(simd.store(steps));
+        let halves: [i32x8; 2] = cast([a.fast_round_int(), b.fast_round_int(), c.fast_round_int(), d.fast_round_int()]);
+        self.out[row] =
+            u8x16::narrow_i16x8(i16x8::from_i32x8_saturate(halves[0]), i16x8::from_i32x8_saturate(halves[1]))
+                .to_array();
+    }
+}
+
+/// Passes rows on as if `first` others had come before them.
+pub(crate) struct After<'a, K> {
+    pub(crate) first: usize,
+    pub(crate) sink: &'a mut K,
+}
+
+impl<K: Sink> Sink for After<'_, K> {
+    #[inline(always)]
+    fn take<S: Simd>(&mut self, simd: S, block: usize, row: usize, scores: S::Floats) {
+        self.sink.take(simd, block, self.first + row, scores);
     }
 }
 

@@ -44,12 +44,24 @@ fn check_levels(dim: usize, query: &[f32], levels: &[u8], bits: u8) {
 
         let mut scores = vec![[0.0; LANES]; lanes.blocks() * count];
         simd.score_levels(&lanes, bits, count, row, &mut scores);
+        let packed_row = |at| LevelRow { levels: packed.chunks(packed_len(dim, bits)).nth(at).unwrap(), ..row(at) };
+        let (mut from_packed, mut best) = (scores.clone(), vec![[f32::MIN; LANES]; lanes.blocks()]);
+        from_packed.fill([0.0; LANES]);
+        simd.score_packed(&lanes, bits, count, packed_row, &mut from_packed);
+        simd.raise_packed(&lanes, bits, count, packed_row, &mut best);
+        assert_eq!(from_packed, scores);
+        if lanes.blocks() == 1 {
+            let mut table = vec![[0; LANES]; count];
+            simd.tabulate_levels(&lanes, bits, row, [&[-1.0; LANES], &[64.0; LANES]], &mut table);
+            let rounded = |scores: &Scores| scores.map(|score| ((score + 1.0) * 64.0).round_ties_even() as u8);
+            assert_eq!(table, scores.iter().map(rounded).collect::<Vec<_>>());
+        }
+        let raised = best.as_flattened();
         let winners = simd.best_levels(&lanes, bits, count, row);
         for (lane, vector) in query.chunks(dim).enumerate() {
             let found: Vec<f32> = (0..count).map(|at| scores[lane / LANES * count + at][lane % LANES]).collect();
             let single = ByteVector::new(vector, bits);
             let mut direct = vec![0.0; count];
-            let packed_row = |at| LevelRow { levels: packed.chunks(packed_len(dim, bits)).nth(at).unwrap(), ..row(at) };
             simd.dot_packed(&single, bits, packed_row, &mut direct);
             let mut spread = vec![0.0; count];
             simd.dot_levels(&single, bits, row, &mut spread);
@@ -62,6 +74,7 @@ fn check_levels(dim: usize, query: &[f32], levels: &[u8], bits: u8) {
                 }
             }
             let best = found.iter().copied().fold(f32::MIN, f32::max);
+            assert_eq!(raised[lane], best);
             assert_eq!(winners[lane], (found.iter().position(|score| *score == best).unwrap() as u32, best));
         }
         assert_eq!(simd.maxsim_levels(&lanes, bits, count, row), winners.iter().map(|winner| winner.1).sum::<f32>());
@@ -140,15 +153,18 @@ proptest! {
     }
 
     #[test]
-    fn tables(rows in vec(any::<TableRow>(), 1..600), slots in vec(0..650u16, 50), ids in vec(0..55u16, 0..30), rank in 1..700u32) {
-        let best = Table { slots: &slots, rows: &rows }.maximum(&ids);
-        let (table, mut reaching) = (Table { slots: &slots, rows: &rows }, Vec::new());
+    fn tables(rows in vec(any::<TableRow>(), 1..600), slots in vec(0..650u16, 32), ids in vec(0..55u16, 0..150), rank in 1..700u32) {
+        let wrapped = &rows[..1 << rows.len().ilog2()];
+        let table = Table::new(&slots, wrapped);
+        let row_of = |id: &u16| wrapped[usize::from(slots[usize::from(*id) % 32]) % wrapped.len()];
+        let best = table.maximum(&ids);
+        let mut reaching = Vec::new();
         table.reaching(&ids, &best, 0b100, &mut reaching);
-        let expected = (0..).zip(&ids).filter(|(_, id)| table.row(u32::from(**id))[2] == best[2]).map(|(at, _)| at);
+        let expected = (0..).zip(&ids).filter(|(_, id)| row_of(id)[2] == best[2]).map(|(at, _)| at);
         prop_assert_eq!(reaching, expected.collect::<Vec<u32>>());
         let nth = nth_largest(&rows, &[rank; LANES]);
         for lane in 0..LANES {
-            let reached = ids.iter().filter_map(|id| rows.get(usize::from(*slots.get(usize::from(*id))?)));
+            let reached = ids.iter().map(row_of);
             prop_assert_eq!(best[lane], reached.map(|row| row[lane]).max().unwrap_or(0));
             let mut column: Vec<u8> = rows.iter().map(|row| row[lane]).collect();
             column.sort_by(|a, b| b.cmp(a));
@@ -156,7 +172,5 @@ proptest! {
             prop_assert_eq!(lanes_at_least(&rows[0], &best) >> lane & 1 == 1, rows[0][lane] >= best[lane]);
         }
         prop_assert_eq!(Table::weigh(best, &[3; LANES]), best.iter().map(|x| 3 * i32::from(*x)).sum::<i32>());
-        let scores = rows[0].map(|x| f32::from(x) - 20.0);
-        prop_assert_eq!(Table::row_of(&scores, &[1.0; LANES], &[2.0; LANES]), scores.map(|x| ((x - 1.0) * 2.0) as u8));
     }
 }

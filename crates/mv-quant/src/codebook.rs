@@ -111,13 +111,14 @@ impl Codebook {
         let dim = self.cells.dim();
         let in_cell = |(members, nearby): (&Vec<u32>, &Vec<u32>)| {
             let offered: Vec<usize> = nearby.iter().flat_map(|cell| self.ids_in(*cell as usize)).collect();
+            let all = self.centroids.rows(0..self.centroids.len(), true);
+            let offered_rows: Vec<_> = offered.iter().map(|id| all(*id)).collect();
             let mut choices = Vec::with_capacity(members.len());
             for batch in members.chunks(BATCH) {
                 let rows = batch.iter().map(|at| &vectors[*at as usize * dim..][..dim]);
                 rows.clone().for_each(mv_kernels::prefetch);
                 let lanes = ByteLanes::from_rows(rows, dim, Centroids::BITS);
-                let row = |at: usize| self.centroids.nearness_row(offered[at]);
-                let best = active().best_levels(&lanes, Centroids::BITS, offered.len(), row);
+                let best = active().best_levels(&lanes, Centroids::BITS, offered.len(), |at| offered_rows[at]);
                 choices.extend(batch.iter().zip(best).map(|(at, (best, _))| (*at, offered[best as usize] as u32)));
             }
             choices
@@ -144,7 +145,7 @@ fn nearby_cells(cells: &Centroids, starts: &[u32]) -> Vec<Vec<u32>> {
         let (mut centre, mut scores) = (vec![0.0; cells.dim()], vec![[0.0; LANES]; cells.len()]);
         cells.decode(cell, &mut centre);
         let lanes = ByteLanes::new(&centre, cells.dim(), Centroids::BITS);
-        active().score_levels(&lanes, Centroids::BITS, cells.len(), |id| cells.nearness_row(id), &mut scores);
+        active().score_levels(&lanes, Centroids::BITS, cells.len(), cells.rows(0..cells.len(), true), &mut scores);
         let mut others: Vec<u32> =
             (0..).zip(starts.windows(2)).filter(|(_, ends)| ends[0] < ends[1]).map(|(id, _)| id).collect();
         let count = NEARBY_CELLS.min(others.len());

@@ -17,6 +17,7 @@ use crate::{EncoderOptions, Encoding, Error, Metric};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Encoder {
     encoding: Encoding,
+    code_len: usize,
     pub(crate) dim: usize,
     pub(crate) metric: Metric,
     pub(crate) scheme: Scheme,
@@ -64,7 +65,8 @@ impl Encoder {
             Encoding::Refined => Scheme::Refined(Box::new(Refined::fit(dim, sample, options)?)),
             Encoding::Residual(bits) => Scheme::Residual(Box::new(Residual::fit(bits, dim, sample, options)?)),
         };
-        Ok(Self { encoding, dim, metric: options.metric, scheme })
+        let encoder = Self { encoding, code_len: 0, dim, metric: options.metric, scheme };
+        Ok(Self { code_len: encoder.measure_code(), ..encoder })
     }
 
     /// The kind of code.
@@ -85,6 +87,10 @@ impl Encoder {
     /// The bytes of one vector's code.
     #[inline]
     pub fn code_len(&self) -> usize {
+        self.code_len
+    }
+
+    fn measure_code(&self) -> usize {
         let square = if self.stores_square() { 4 } else { 0 };
         match &self.scheme {
             Scheme::F32 => 4 * self.dim,
@@ -174,9 +180,9 @@ impl Encoder {
         self.grid().map_or(self.dim, |grid| grid.width)
     }
 
-    /// A vector in [`Encoder::width`] dimensions.
-    pub(crate) fn project(&self, vector: &[f32]) -> Vec<f32> {
-        self.grid().map_or_else(|| vector.to_vec(), |grid| grid.project(vector))
+    /// Vectors in [`Encoder::width`] dimensions.
+    pub(crate) fn project(&self, vectors: &[f32]) -> Vec<f32> {
+        self.grid().map_or_else(|| vectors.to_vec(), |grid| grid.project(vectors, self.dim))
     }
 
     /// Decodes to [`Encoder::width`] dimensions.

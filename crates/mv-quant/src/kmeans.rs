@@ -22,8 +22,8 @@ pub struct Centroids {
 }
 
 impl Centroids {
-    /// The width of the levels, for which to round a query.
-    pub const BITS: u8 = 7;
+    /// The width of the levels, for which to round a query. It is the widest that the kernel runs at full speed.
+    pub const BITS: u8 = 5;
 
     pub(crate) fn new(vectors: &[f32], dim: usize) -> Self {
         let mut levels = vec![0; vectors.len() / dim * padded(dim)];
@@ -59,10 +59,27 @@ impl Centroids {
         LevelRow { levels, scale: self.sizes[id].0, shift: 0.0, bias: 0.0 }
     }
 
-    /// A centroid as a row whose score is `(|q|^2 - |q - centroid|^2) / 2`, so that the nearest scores highest.
+    /// Consecutive centroids as rows, counted from the first. Under `nearness` a row's score is
+    /// `(|q|^2 - |q - centroid|^2) / 2`, so that the nearest scores highest; otherwise it is the dot product.
     #[inline(always)]
-    pub fn nearness_row(&self, id: usize) -> LevelRow<'_> {
-        LevelRow { bias: -0.5 * self.squared_length(id), ..self.row(id) }
+    pub fn rows<'a>(&'a self, ids: std::ops::Range<usize>, nearness: bool) -> impl Fn(usize) -> LevelRow<'a> + Copy {
+        let (width, bias_share) = (padded(self.dim), if nearness { -0.5 } else { 0.0 });
+        let (levels, sizes) = (&self.levels[ids.start * width..], &self.sizes[ids]);
+        #[inline(always)]
+        move |at| LevelRow {
+            levels: &levels[at * width..],
+            scale: sizes[at].0,
+            shift: 0.0,
+            bias: bias_share * sizes[at].1,
+        }
+    }
+
+    /// Asks for the start of some consecutive centroids to be brought into the cache.
+    #[inline(always)]
+    pub fn prefetch(&self, ids: std::ops::Range<usize>) {
+        let levels = &self.levels[ids.start * padded(self.dim)..ids.end * padded(self.dim)];
+        mv_kernels::prefetch(&levels[..levels.len().min(1024)]);
+        mv_kernels::prefetch(&self.sizes[ids]);
     }
 
     /// A centroid's squared length.
@@ -84,7 +101,7 @@ impl Centroids {
     }
 
     fn nearest(&self, lanes: &ByteLanes) -> Vec<(u32, f32)> {
-        active().best_levels(lanes, Self::BITS, self.len(), |id| self.nearness_row(id))
+        active().best_levels(lanes, Self::BITS, self.len(), self.rows(0..self.len(), true))
     }
 }
 

@@ -2,15 +2,17 @@
 
 use std::cell::RefCell;
 
-use mv_kernels::{ByteLanes, FloatLanes, LANES, LevelRow, Measure, Scores, active, padded};
+use mv_kernels::{ByteLanes, FloatLanes, LANES, LevelRow, Measure, Scores, active};
 
 use crate::encoder::Scheme;
-use crate::grid::{Grid, Scratch};
+use crate::grid::Scratch;
 use crate::query::Form;
 use crate::{Centroids, Encoder, Metric, Precision, Query};
 
-/// Codes unpacked at a time: few enough to stay in the first-level cache beside the query.
+/// Codes scored at a time: few enough to stay in the first-level cache beside the query.
 const TILE: usize = 48;
+/// Codes between asking for one and scoring it.
+const AHEAD: usize = 16;
 
 /// Several query vectors made ready for the [`Encoder`] that prepared them.
 #[derive(Clone, Debug)]
@@ -44,7 +46,6 @@ impl MultiQuery {
 
 #[derive(Default)]
 struct Buffers {
-    levels: Vec<u8>,
     values: Vec<f32>,
     scores: Vec<Scores>,
     scratch: Scratch,
@@ -66,10 +67,7 @@ impl Encoder {
             _ if self.goes_singly(count) => {
                 MultiQuery::of(Lanes::Each(rows.map(|row| self.prepare_at(row, precision)).collect()), count)
             }
-            _ => {
-                let projected: Vec<Vec<f32>> = rows.clone().map(|row| self.project(row)).collect();
-                self.lay_out(&projected.concat(), precision, rows.map(|row| active().dot(row, row)))
-            }
+            _ => self.lay_out(&self.project(&vectors), precision, rows.map(|row| active().dot(row, row))),
         }
     }
 
@@ -120,13 +118,39 @@ impl Encoder {
             return active().raise_floats(lanes, rows, best);
         }
         match (&query.lanes, &self.scheme) {
-            (Lanes::Bytes(lanes), Scheme::Grid(grid)) if !self.stores_square() => BUFFERS.with_borrow_mut(|buffers| {
-                for first in (0..count).step_by(TILE) {
-                    let rows = TILE.min(count - first);
-                    let row = unpacked(grid, rows, |at| code(first + at), &mut buffers.levels);
-                    active().raise_levels(lanes, grid.bits, rows, row, best);
+            (Lanes::Bytes(lanes), Scheme::Grid(grid)) if !self.stores_square() => {
+                let read = grid.reader();
+                match chosen {
+                    Some(chosen) => active().raise_packed(
+                        lanes,
+                        grid.bits,
+                        count,
+                        #[inline(always)]
+                        move |at| read(&codes[chosen[at] as usize * len..]),
+                        best,
+                    ),
+                    None => {
+                        let ahead = codes.get(AHEAD * len..).unwrap_or_default();
+                        active().raise_packed(
+                            lanes,
+                            grid.bits,
+                            count,
+                            #[inline(always)]
+                            move |at| {
+                                ahead.get(at * len..(at + 1) * len).into_iter().for_each(mv_kernels::prefetch);
+                                read(&codes[at * len..])
+                            },
+                            best,
+                        );
+                    }
                 }
-            }),
+            }
+            // One vector against one needs none of the machinery below.
+            (Lanes::Each(queries), Scheme::Grid(_)) if count == 1 => {
+                for (query, best) in queries.iter().zip(best.as_flattened_mut()) {
+                    *best = best.max(self.similarity(query, code(0)));
+                }
+            }
             (Lanes::Each(queries), Scheme::Refined(refined)) => {
                 let mut estimates = vec![0.0; count];
                 for (query, best) in queries.iter().zip(best.as_flattened_mut()) {
@@ -186,7 +210,7 @@ impl Encoder {
     }
 
     fn score_tile<'a>(&self, query: &MultiQuery, rows: usize, code: impl Fn(usize) -> &'a [u8], buffers: &mut Buffers) {
-        let Buffers { levels, values, scores, scratch } = buffers;
+        let Buffers { values, scores, scratch } = buffers;
         let size = query.blocks() * rows;
         scores.resize(scores.len().max(2 * size), [0.0; LANES]);
         let (scores, bases) = scores[..2 * size].split_at_mut(size);
@@ -213,7 +237,14 @@ impl Encoder {
                     *row = residual.map_or(*row, |residual| residual.centroid_row(code(at)));
                     mv_kernels::prefetch(row.levels);
                 }
-                active().score_levels(lanes, grid.bits, rows, unpacked(grid, rows, &code, levels), scores);
+                active().score_packed(
+                    lanes,
+                    grid.bits,
+                    rows,
+                    #[inline(always)]
+                    |at| grid.row(code(at)),
+                    scores,
+                );
                 if residual.is_some() {
                     active().score_levels(lanes, Centroids::BITS, rows, |at| centroids[at], bases);
                     crate::rotation::add_scaled(scores.as_flattened_mut(), bases.as_flattened(), 1.0);
@@ -228,25 +259,4 @@ impl Encoder {
             }
         }
     }
-}
-
-/// Unpacks codes into `levels`, and gives their rows.
-#[inline]
-fn unpacked<'a, 'b>(
-    grid: &Grid,
-    count: usize,
-    code: impl Fn(usize) -> &'a [u8],
-    levels: &'b mut Vec<u8>,
-) -> impl Fn(usize) -> LevelRow<'b> {
-    let width = padded(grid.width);
-    levels.resize(levels.len().max(count * width), 0);
-    let mut ranges = [(0.0, 0.0); TILE];
-    let pairs = levels.chunks_exact_mut(width).zip(&mut ranges[..count]).enumerate().map(|(at, (levels, range))| {
-        let row = grid.row(code(at));
-        *range = (row.scale, row.shift);
-        (row.levels, levels)
-    });
-    active().unpack_each(grid.bits, pairs);
-    let levels = &*levels;
-    move |at| LevelRow { levels: &levels[at * width..][..width], scale: ranges[at].0, shift: ranges[at].1, bias: 0.0 }
 }

@@ -111,10 +111,17 @@ impl Encoder {
 
     /// Sets each `out[i]` to the similarity of the query and `code(i)`.
     #[inline]
-    pub fn similarities<'a>(&self, query: &Query, code: impl Fn(usize) -> &'a [u8], out: &mut [f32]) {
+    pub fn similarities<'a>(&self, query: &Query, code: impl Fn(usize) -> &'a [u8] + Copy, out: &mut [f32]) {
         match (&query.form, &self.scheme) {
             (Form::Bytes(bytes), Scheme::Grid(grid)) => {
-                active().dot_packed(bytes, grid.bits, |at| grid.row(code(at)), out);
+                let read = grid.reader();
+                active().dot_packed(
+                    bytes,
+                    grid.bits,
+                    #[inline(always)]
+                    move |at| read(code(at)),
+                    out,
+                );
                 self.dots_to_similarities(query, &code, out);
             }
             _ => self.other_similarities(query, &code, out),

@@ -10,9 +10,9 @@ use crate::{Progress, Result, Stage};
 const KS: [usize; 2] = [10, 100];
 const TRIALS: usize = 256;
 /// Recall at a large k varies less between queries, and costs more to measure.
-const TRIALS_AT_LARGE_K: usize = 64;
-/// The truth comes from a search this many times deeper than the one that it judges, or from a scan.
-const TRUTH_DEPTH: usize = 6;
+const TRIALS_AT_LARGE_K: usize = 48;
+/// The truth comes from a search at least this many times deeper than the one that it judges, or from a scan.
+const TRUTH_DEPTH: usize = 3;
 /// From this share of the documents up, the stages before the last save less than they cost.
 const SCAN_SHARE: usize = 3;
 
@@ -28,13 +28,12 @@ pub(crate) fn calibrate(
         trials = Trial::from_documents(snapshot, TRIALS)?;
     }
     let target = snapshot.options().recall_to_keep();
-    // Made-up queries are only like the real ones, so they must miss less than the real ones may.
-    let target = if source == QuerySource::User { target } else { 1.0 - (1.0 - target) * crate::knob("SAFETY", 0.8) };
-    let mut points = Vec::new();
+    let mut points: Vec<Recall> = Vec::new();
     for (step, k) in KS.into_iter().enumerate() {
         let report = || progress.report(Stage::Calibrating, step, KS.len());
+        let guess = points.last().map_or(12 * k, |smaller| smaller.ef.map_or(usize::MAX, |ef| (3 * ef).max(k)));
         trials.truncate(if k > 10 { TRIALS_AT_LARGE_K } else { usize::MAX });
-        points.push(Tuner { snapshot, k, report: &report }.tune(&mut trials, originals, target)?);
+        points.push(Tuner { snapshot, k, report: &report }.tune(&mut trials, originals, target, guess)?);
     }
     Ok(Calibration { points, source, documents: snapshot.documents() })
 }
@@ -93,33 +92,35 @@ impl Tuner<'_> {
         })
     }
 
-    fn tune(&self, trials: &mut [Trial], originals: &Originals, target: f32) -> Result<Recall> {
-        let (mut failing, mut depth) = (self.k.saturating_sub(1), self.or_scan(TRUTH_DEPTH * (4 * self.k + 200)));
+    /// Searches upward or downward from `guess`.
+    fn tune(&self, trials: &mut [Trial], originals: &Originals, target: f32, guess: usize) -> Result<Recall> {
+        let (mut failing, mut passing) = (self.k - 1, None::<(usize, Recall)>);
+        let (mut ef, mut depth, mut goal) = (self.or_scan(guess), 0, target);
         loop {
-            self.find_truths(trials, originals, depth)?;
-            // Where the codes cannot reach the target, effort goes only as far as it still gains.
-            let ceiling = self.recall_at(trials, usize::MAX)?.recall;
-            let goal = target.min(ceiling - (1.0 - target) / 8.0);
-            let passes = |found: &Recall| found.recall.midpoint(found.interval.0) >= goal;
-            let mut ef = self.or_scan(2 * (failing + 1));
-            while ef.saturating_mul(TRUTH_DEPTH) <= depth {
-                let mut best = self.recall_at(trials, ef)?;
-                if ef == usize::MAX {
-                    return Ok(best);
-                }
-                if passes(&best) {
-                    while ef > failing + ef / 10 + 1 {
-                        let middle = failing.midpoint(ef);
-                        match self.recall_at(trials, middle)? {
-                            found if passes(&found) => (best, ef) = (found, middle),
-                            _ => failing = middle,
-                        }
-                    }
-                    return Ok(best);
-                }
-                (failing, ef) = (ef, self.or_scan(2 * ef));
+            if depth < ef.saturating_mul(TRUTH_DEPTH) {
+                depth = self.or_scan(ef.saturating_mul(2 * TRUTH_DEPTH));
+                self.find_truths(trials, originals, depth)?;
+                // Where the codes cannot reach the target, effort goes only as far as it still gains.
+                goal = target.min(self.recall_at(trials, usize::MAX)?.recall - (1.0 - target) / 8.0);
             }
-            depth = self.or_scan(ef.saturating_mul(2 * TRUTH_DEPTH));
+            let found = self.recall_at(trials, ef)?;
+            if std::env::var("MVLOG").is_ok() {
+                eprintln!("k {} ef {ef} {} goal {goal}", self.k, found.recall);
+            }
+            if ef == usize::MAX {
+                return Ok(found);
+            }
+            // One standard error to spare.
+            if found.recall.midpoint(found.interval.0) >= goal {
+                passing = Some((ef, found));
+            } else {
+                failing = ef;
+            }
+            ef = match passing {
+                None => self.or_scan(2 * ef),
+                Some((enough, found)) if enough <= failing + failing / 5 + 1 => return Ok(found),
+                Some((enough, _)) => (enough * failing).isqrt().max(enough / 2).max(failing + 1),
+            };
         }
     }
 }

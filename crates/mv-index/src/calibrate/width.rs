@@ -10,7 +10,7 @@ use crate::search::Query;
 use crate::snapshot::Stored;
 
 const K: usize = 10;
-const QUERIES: usize = 48;
+const QUERIES: usize = 96;
 /// Ranks whose order the errors can change.
 const DEPTH: usize = 4 * K;
 /// The best documents of each query are encoded, up to this many vectors of each.

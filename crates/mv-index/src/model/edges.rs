@@ -86,7 +86,7 @@ impl AbstractEstimator for EdgeEstimator<'_> {
     fn encode(&self, route: &[u8]) -> Vec<u8> {
         let telling = |(id, count): (u32, usize)| {
             let rarity = (self.documents as f32 / self.navigation.frequency(id) as f32).ln();
-            (rarity * (count as f32).powf(crate::knob("TF", 0.5)), id)
+            (rarity * (count as f32).sqrt(), id)
         };
         let mut centroids: Vec<(f32, u32)> = self.router.counted_centroids(route).into_iter().map(telling).collect();
         centroids.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -119,19 +119,16 @@ impl AbstractEstimator for EdgeEstimator<'_> {
     fn compare_many(&self, query: &PreparedShortlist, shortlists: &Codes, nodes: &[u32], out: &mut [f32]) {
         let centroids = self.router.codebook.centroids();
         nodes.iter().for_each(|node| mv_kernels::prefetch(shortlists.get(*node)));
+        let row = centroids.rows(0..centroids.len(), self.is_l2);
         let (mut rows, mut scores) = (Vec::new(), Vec::new());
         for node in nodes {
-            rows.extend(
-                ids(shortlists.get(*node)).map(|id| {
-                    if self.is_l2 { centroids.nearness_row(id as usize) } else { centroids.row(id as usize) }
-                }),
-            );
+            rows.extend(ids(shortlists.get(*node)).map(|id| row(id as usize)));
         }
         let mut rest = &rows[..];
         for (node, out) in nodes.iter().zip(out) {
             let rows;
             (rows, rest) = rest.split_at(ids(shortlists.get(*node)).len());
-            rest.iter().take(SHORTLIST).for_each(|row| mv_kernels::prefetch(row.levels));
+            rest.iter().take(SHORTLIST).for_each(|row| mv_kernels::prefetch(&row.levels[..centroids.dim()]));
             scores.resize(query.lanes.blocks() * rows.len(), [0.0; LANES]);
             active().score_levels(&query.lanes, Centroids::BITS, rows.len(), |at| rows[at], &mut scores);
             if self.is_l2 {

@@ -53,7 +53,7 @@ pub(crate) struct Route<'a> {
 impl Router {
     /// How many centroids to train for a corpus.
     pub(crate) fn size_for(vectors: usize, routes_points: bool) -> usize {
-        let size = (Codebook::size_for(vectors) as f32 * crate::knob("KSIZE", 1.0)) as usize;
+        let size = Codebook::size_for(vectors);
         // Ids stay 16 bits wide until twice as many centroids are called for.
         if routes_points {
             size.min(64)

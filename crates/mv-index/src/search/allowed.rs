@@ -18,6 +18,11 @@ impl Mask<'_> {
         self.bits.as_ref().is_none_or(|bits| has_bit(bits, doc))
     }
 
+    #[inline(always)]
+    pub(crate) fn word(&self, at: usize) -> u64 {
+        self.bits.as_ref().map_or(u64::MAX, |bits| bits[at])
+    }
+
     pub(crate) fn docs(&self) -> Vec<u32> {
         match &self.bits {
             Some(bits) => all_ones(bits.iter().copied()).collect(),

@@ -4,7 +4,7 @@ use mv_graph::{Codes, Scorer};
 use mv_kernels::{LANES, prefetch};
 
 use super::allowed::Mask;
-use super::effort::{Effort, tuned};
+use super::effort::Effort;
 use super::query::weighted_mean;
 use super::table::{Probe, TableBlock};
 use crate::model::{CentroidIds, Route, Router};
@@ -18,7 +18,8 @@ pub(crate) struct Estimator<'a> {
     /// None where each document is one vector.
     blocks: Vec<TableBlock>,
     mean: mv_quant::Query,
-    summary_weight: f32,
+    /// Stands in for a damaged one.
+    blank_summary: Vec<u8>,
 }
 
 impl<'a> Estimator<'a> {
@@ -39,7 +40,7 @@ impl<'a> Estimator<'a> {
             router,
             blocks: Vec::new(),
             mean: router.summary.prepare(&weighted_mean(placed, weights)),
-            summary_weight: tuned(8),
+            blank_summary: vec![0; router.summary.code_len()],
         }
     }
 
@@ -50,9 +51,9 @@ impl<'a> Estimator<'a> {
     }
 
     /// The positions of a document's vectors that are likely to be some query vector's best.
-    pub(crate) fn pick(&self, ids: CentroidIds, margin: u8, picked: &mut Vec<u32>) {
+    pub(crate) fn pick(&self, ids: CentroidIds, picked: &mut Vec<u32>) {
         picked.clear();
-        self.blocks.iter().for_each(|block| block.pick(ids, margin, picked));
+        self.blocks.iter().for_each(|block| block.pick(ids, picked));
         if self.blocks.len() > 1 {
             picked.sort_unstable();
             picked.dedup();
@@ -62,17 +63,17 @@ impl<'a> Estimator<'a> {
     #[inline]
     fn estimate(&self, routes: Codes, docs: &[u32], out: &mut [f32]) {
         const BATCH: usize = 32;
-        let blank = || vec![0; self.router.summary.code_len()];
+        let blank = Route { summary: &self.blank_summary, ids: CentroidIds::Narrow(&[]) };
         if self.blocks.is_empty() {
             docs.iter().take(4 * AHEAD).for_each(|doc| prefetch(routes.get(*doc)));
-            // Routes of one length have no bounds to be damaged; any others are too short at worst.
-            if docs.iter().all(|doc| routes.get(*doc).len() >= self.router.summary.code_len()) {
-                return self.router.summary.similarities(&self.mean, |at| routes.get(docs[at]), out);
-            }
-            return out.fill(f32::NEG_INFINITY);
+            let len = blank.summary.len();
+            return self.router.summary.similarities(
+                &self.mean,
+                #[inline(always)]
+                move |at| routes.get(docs[at]).get(..len).unwrap_or(blank.summary),
+                out,
+            );
         }
-        let blank = blank();
-        let blank = Route { summary: &blank, ids: CentroidIds::Narrow(&[]) };
         docs.iter().for_each(|doc| prefetch(routes.bounds_of(*doc)));
         docs.iter().take(AHEAD).for_each(|doc| prefetch(routes.get(*doc)));
         for (out, first) in out.chunks_mut(BATCH).zip((0..).step_by(BATCH)) {
@@ -84,7 +85,7 @@ impl<'a> Estimator<'a> {
                     (self.blocks.iter().map(|block| block.estimate(route.ids)).sum(), route.summary);
             }
             self.router.summary.similarities(&self.mean, |at| summaries[at], &mut corrections[..out.len()]);
-            out.iter_mut().zip(corrections).for_each(|(out, correction)| *out += self.summary_weight * correction);
+            out.iter_mut().zip(corrections).for_each(|(out, correction)| *out += correction);
         }
     }
 }

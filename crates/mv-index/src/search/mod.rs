@@ -9,6 +9,7 @@
 //! Where each document is one vector, the walk starts from the graph's upper layers and there is no table.
 
 mod allowed;
+mod cutoff;
 mod effort;
 mod entry;
 mod estimate;

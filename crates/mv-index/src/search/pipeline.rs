@@ -1,8 +1,9 @@
 //! One search, from a checked query to the best documents.
 
-use mv_graph::Walk;
+use mv_graph::{Neighbour, Walk};
 
 use super::allowed::Allowed;
+use super::cutoff::{Cutoff, Extent};
 use super::effort::Effort;
 use super::entry::enter;
 use super::estimate::{Estimator, SegmentScorer};
@@ -14,6 +15,8 @@ use crate::{Metric, Result};
 
 /// Estimating this many times the usual entries costs what finding those entries would.
 const ESTIMATE_ALL_FACTOR: usize = 6;
+/// So few documents are scored in full in the time that routing takes.
+const ALWAYS_SCANNED: usize = 64;
 /// A walk among single vectors scores about this many for each that it keeps.
 const VISITS_PER_RESULT: usize = 16;
 
@@ -64,15 +67,17 @@ impl Search<'_> {
         if self.k == 0 || self.query.len() == 0 {
             return Ok(Vec::new());
         }
-        let finalists = match self.snapshot.router().filter(|_| self.ef.max(self.k) < self.allowed.count) {
-            None => self.allowed.addresses(),
-            Some(router) => {
-                let candidates =
-                    if router.routes_points { self.among_points(router) } else { self.among_sets(router)? };
-                candidates.into_iter().map(|candidate| candidate.address).collect()
-            }
-        };
-        let mut scored = Rescorer::new(self.snapshot, self.query).score_all(&finalists)?;
+        let mut rescorer = Rescorer::new(self.snapshot, self.query);
+        let mut scored =
+            match self.snapshot.router().filter(|_| self.ef.max(self.k).max(ALWAYS_SCANNED) < self.allowed.count) {
+                None => rescorer.score_all(self.allowed.addresses())?,
+                Some(router) => {
+                    let (mut candidates, extent) =
+                        if router.routes_points { self.among_points(router) } else { self.among_sets(router)? };
+                    rescorer.rescore(&mut candidates, Cutoff::new(extent, self.k))?;
+                    candidates
+                }
+            };
         Scored::keep_best(&mut scored, self.k);
         Ok(scored)
     }
@@ -82,17 +87,17 @@ impl Search<'_> {
         SegmentScorer { estimator, routes, mask: &self.allowed.masks[part], passes_through }
     }
 
-    /// The best `count` of what `walk` finds in each part that has allowed documents.
-    fn best_of_parts(&self, count: usize, mut walk: impl FnMut(usize) -> Walk) -> Vec<Scored> {
+    /// The best `count` of what `walk` finds in each part that has allowed documents, with estimates scaled by `unit`.
+    fn best_of_parts(&self, count: usize, unit: f32, mut walk: impl FnMut(usize) -> Walk) -> Vec<Scored> {
         let mut found = Vec::new();
         for part in (0..self.snapshot.parts.len()).filter(|part| self.allowed.masks[*part].count > 0) {
-            let scored = |result: mv_graph::Neighbour| Scored {
-                score: result.score,
-                address: Address { part: part as u32, doc: result.node },
+            let scored = |Neighbour { node, score }| Scored {
+                score: score * unit,
+                address: Address { part: part as u32, doc: node },
             };
             found.extend(walk(part).results().take(count).map(scored));
         }
-        if found.len() > count {
+        if self.snapshot.parts.len() > 1 {
             Scored::keep_best(&mut found, count);
         }
         found
@@ -104,46 +109,51 @@ impl Search<'_> {
         walk
     }
 
-    fn among_points(&self, router: &Router) -> Vec<Scored> {
-        let estimator =
-            Estimator::for_points(router, &router.space.place_query(&self.query.vectors).vectors, &self.query.weights);
-        let finalists = Effort::point_finalists(self.ef, self.k);
+    fn among_points(&self, router: &Router) -> (Vec<Scored>, Extent) {
+        let placed = router.space.place_query(&self.query.vectors);
+        let estimator = Estimator::for_points(router, &placed.vectors, &self.query.weights);
         let ef = self.ef.max(self.k);
-        self.best_of_parts(finalists, |part| {
+        let extent = Effort::point_finalists(ef, self.k);
+        let ef = ef.max(extent.least);
+        let candidates = self.best_of_parts(ef, placed.factor * self.query.total_weight(), |part| {
             let (segment, mask) = (&self.snapshot.parts[part].segment, &self.allowed.masks[part]);
             let scorer = &mut self.scorer(&estimator, part, true);
             // A filter lengthens the walk by as much as it shortens the list of all matches.
             let visits = ef * VISITS_PER_RESULT * segment.len() / mask.count;
             match segment.links().filter(|_| visits < mask.count) {
                 Some(links) => Walk::search(&links, ef, scorer),
-                None => self.walk_from(&mask.docs(), part, finalists, scorer),
+                None => self.walk_from(&mask.docs(), part, ef, scorer),
             }
-        })
+        });
+        (candidates, extent)
     }
 
-    fn among_sets(&self, router: &Router) -> Result<Vec<Scored>> {
+    fn among_sets(&self, router: &Router) -> Result<(Vec<Scored>, Extent)> {
         let documents: usize = self.snapshot.parts.iter().map(|part| part.segment.len()).sum();
         let mut selectivity = self.allowed.count as f32 / documents as f32;
         let mut effort = Effort::new(self.ef, self.k, selectivity);
-        let place = |query: &Query| router.space.place_query(&query.vectors).vectors;
-        let merged = merge(self.query, &place(self.query), effort.merge_budget);
+        let place = |query: &Query| router.space.place_query(&query.vectors);
+        let merged = merge(self.query, &place(self.query).vectors, effort.merge_budget);
         let (placed, is_l2) = (place(&merged), self.snapshot.options().metric == Metric::L2);
 
         let (estimator, entries) = loop {
-            let estimator = Estimator::new(router, &placed, &merged.weights, is_l2, &effort);
+            let estimator = Estimator::new(router, &placed.vectors, &merged.weights, is_l2, &effort);
             if self.allowed.count <= ESTIMATE_ALL_FACTOR * effort.entries || self.strategy == Strategy::Graph {
                 break (estimator, None);
             }
             let entries = enter(self.snapshot, self.allowed, &estimator.probes(&effort), effort.entries);
             if entries.selectivity >= selectivity / 4.0 {
-                break (estimator, Some(entries).filter(|entries| entries.count >= effort.refined));
+                break (estimator, Some(entries).filter(|entries| entries.count >= effort.refined.least));
             }
             // The filter shuts out just what the query is near, so it is stricter here than its count suggests.
             selectivity = entries.selectivity;
             effort = Effort::new(self.ef, self.k, selectivity);
         };
 
-        let mut candidates = self.best_of_parts(effort.refined, |part| {
+        // Under L2 the table holds half of each similarity.
+        let unit = placed.factor * merged.total_weight() * if is_l2 { 2.0 } else { 1.0 };
+        let kept = effort.refined.most;
+        let mut candidates = self.best_of_parts(kept, unit, |part| {
             let (segment, mask) = (&self.snapshot.parts[part].segment, &self.allowed.masks[part]);
             let links = segment.links().filter(|_| self.strategy != Strategy::Navigation);
             let entered = entries
@@ -152,10 +162,10 @@ impl Search<'_> {
                 .map(|entries| (&entries.docs[part], entries.count));
             let scorer = &mut self.scorer(&estimator, part, self.strategy == Strategy::Graph);
             match (links, entered) {
-                (Some(links), _) if self.strategy == Strategy::Graph => Walk::search(&links, effort.refined, scorer),
-                (_, None) => self.walk_from(&mask.docs(), part, effort.refined, scorer),
+                (Some(links), _) if self.strategy == Strategy::Graph => Walk::search(&links, kept, scorer),
+                (_, None) => self.walk_from(&mask.docs(), part, kept, scorer),
                 (links, Some((docs, all))) => {
-                    let mut walk = self.walk_from(docs, part, effort.refined, scorer);
+                    let mut walk = self.walk_from(docs, part, kept, scorer);
                     links
                         .iter()
                         .for_each(|links| walk.expand(links, 0, (effort.reach * docs.len() + all / 2) / all, scorer));
@@ -164,10 +174,12 @@ impl Search<'_> {
             }
         });
         // With gamma above 1, more than each lane's best vector counts, so all candidates are rescored in full.
-        if self.query.gamma == 1 && effort.finalists < candidates.len() {
-            Rescorer::rough(self.snapshot, &merged).refine(&estimator, effort.margin, &mut candidates)?;
-            Scored::keep_best(&mut candidates, effort.finalists);
+        if self.query.gamma > 1 {
+            return Ok((candidates, effort.refined));
         }
-        Ok(candidates)
+        let cutoff = Cutoff::new(effort.refined, self.k);
+        Rescorer::rough(self.snapshot, &merged).refine(&estimator, &mut candidates, cutoff)?;
+        Scored::keep_best(&mut candidates, effort.finalists.most);
+        Ok((candidates, effort.finalists))
     }
 }

@@ -3,6 +3,7 @@
 use mv_kernels::prefetch;
 use mv_quant::Precision;
 
+use super::cutoff::{Cutoff, Extent};
 use super::estimate::Estimator;
 use super::{Query, Scored};
 use crate::Result;
@@ -10,7 +11,7 @@ use crate::model::PreparedQuery;
 use crate::snapshot::{Address, Snapshot, Stored};
 
 /// The start of the next document is asked for; the processor follows the rest on its own.
-const PREFETCHED_BYTES: usize = 2048;
+const PREFETCHED_BYTES: usize = 1408;
 
 /// Scores documents against one query, which it prepares once for each codec that it meets.
 pub(crate) struct Rescorer<'a> {
@@ -51,24 +52,40 @@ impl<'a> Rescorer<'a> {
         stored.codec.similarity_lists(self.prepared_for(stored), stored.codes)
     }
 
-    pub(crate) fn score_all(&mut self, addresses: &[Address]) -> Result<Vec<Scored>> {
+    pub(crate) fn score_all(&mut self, addresses: Vec<Address>) -> Result<Vec<Scored>> {
+        let mut scored = addresses.into_iter().map(|address| Scored { score: 0.0, address }).collect();
+        self.rescore(&mut scored, Cutoff::new(Extent::ALL, 1)).map(|()| scored)
+    }
+
+    /// Replaces the candidates' scores, best first, and drops those that `cutoff` rules out.
+    pub(crate) fn rescore(&mut self, candidates: &mut Vec<Scored>, mut cutoff: Cutoff) -> Result<()> {
         let snapshot = self.snapshot;
-        let ask_for = |address: &Address| {
+        let ask_for = |Scored { address, .. }: &Scored| {
             let codes = snapshot.segment(*address).codes().get(address.doc);
             prefetch(&codes[..codes.len().min(PREFETCHED_BYTES)]);
         };
-        let ahead = if snapshot.router().is_some_and(|router| router.routes_points) { 16 } else { 1 };
-        addresses.iter().take(ahead).for_each(ask_for);
-        let mut scored = Vec::with_capacity(addresses.len());
-        for (at, address) in addresses.iter().enumerate() {
-            addresses.get(at + ahead).into_iter().for_each(ask_for);
-            scored.push(Scored { score: self.score(&snapshot.stored(*address)?), address: *address });
+        let ahead = if snapshot.router().is_some_and(|router| router.routes_points) { 8 } else { 1 };
+        candidates.iter().take(ahead).for_each(ask_for);
+        for at in 0..candidates.len() {
+            let Scored { score: rough, address } = candidates[at];
+            if cutoff.rules_out(rough) {
+                candidates.truncate(at);
+                break;
+            }
+            candidates.get(at + ahead).into_iter().for_each(ask_for);
+            candidates[at].score = self.score(&snapshot.stored(address)?);
+            cutoff.record(rough, candidates[at].score);
         }
-        Ok(scored)
+        Ok(())
     }
 
     /// Replaces each score by one from the few vectors that the table picks, which are a sixth of a typical document.
-    pub(crate) fn refine(&mut self, estimator: &Estimator, margin: u8, candidates: &mut [Scored]) -> Result<()> {
+    pub(crate) fn refine(
+        &mut self,
+        estimator: &Estimator,
+        candidates: &mut Vec<Scored>,
+        mut cutoff: Cutoff,
+    ) -> Result<()> {
         const AHEAD: usize = 2;
         let (snapshot, query) = (self.snapshot, self.query);
         let router = snapshot.router().expect("only a router makes estimators");
@@ -83,18 +100,24 @@ impl<'a> Rescorer<'a> {
                     (snapshot.segment(*address), snapshot.stored(*address)?, &mut picks[at % (AHEAD + 1)]);
                 let route =
                     router.read(segment.routes().get(address.doc)).ok_or_else(|| segment.damaged(address.doc))?;
-                estimator.pick(route.ids, margin, picked);
+                estimator.pick(route.ids, picked);
                 if picked.last().is_some_and(|last| *last as usize >= stored.rows()) {
                     return Err(segment.damaged(address.doc));
                 }
                 let len = stored.codec.encoder.code_len();
-                picked.iter().for_each(|row| prefetch(&stored.codes[*row as usize * len..][..len]));
+                picked.iter().take(48).for_each(|row| prefetch(&stored.codes[*row as usize * len..][..len]));
             }
             if let Some(at) = at.checked_sub(AHEAD) {
-                let stored = snapshot.stored(candidates[at].address)?;
+                let Scored { score: rough, address } = candidates[at];
+                if cutoff.rules_out(rough) {
+                    candidates.truncate(at);
+                    break;
+                }
+                let stored = snapshot.stored(address)?;
                 let picked = Some(&picks[at % (AHEAD + 1)][..]).filter(|picked| !picked.is_empty());
                 candidates[at].score =
                     stored.codec.maxsim(self.prepared_for(&stored), &query.weights, stored.codes, picked);
+                cutoff.record(rough, candidates[at].score);
             }
         }
         Ok(())

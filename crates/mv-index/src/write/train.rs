@@ -132,7 +132,7 @@ impl<'a> Trainer<'a> {
             Preset::Compact => {
                 ([2, 3, 4].map(Encoding::Residual).into_iter().chain((5..=8).map(Encoding::RaBitQ)).collect(), 0.8)
             }
-            Preset::Balanced => ((5..=8).map(Encoding::RaBitQ).collect(), 0.55),
+            Preset::Balanced => ((5..=8).map(Encoding::RaBitQ).collect(), 0.65),
             Preset::Precise => (vec![Encoding::RaBitQ(8)], 0.55),
         };
         let mut numbers = 0;

@@ -89,7 +89,7 @@ impl Grid {
             }
             None => {
                 let spaced = sample.chunks_exact(dim).step_by(sample.len().div_ceil(1 << 18));
-                scalar::calibrate(&spaced.flat_map(|vector| grid.project(vector)).collect::<Vec<_>>(), bits)
+                scalar::calibrate(&spaced.flat_map(|vector| grid.project(vector, dim)).collect::<Vec<_>>(), bits)
             }
         };
         let (scale, shift) = scalar::spanning(low, high, bits);
@@ -111,27 +111,29 @@ impl Grid {
             }
     }
 
-    fn rotate_into(&self, vector: &[f32], values: &mut Vec<f32>) {
-        values.clear();
-        values.reserve(self.rotation.as_ref().map_or(0, Rotation::dim));
+    fn append_rotated(&self, vector: &[f32], values: &mut Vec<f32>) {
+        let start = values.len();
         values.extend_from_slice(vector);
         if let Some(rotation) = &self.rotation {
-            values.resize(rotation.dim(), 0.0);
-            rotation.apply(values);
+            values.resize(start + rotation.dim(), 0.0);
+            rotation.apply(&mut values[start..]);
         }
     }
 
-    /// The vector in the coordinates that the levels stand for.
-    pub(crate) fn project(&self, vector: &[f32]) -> Vec<f32> {
-        let mut values = Vec::new();
-        self.rotate_into(vector, &mut values);
-        values.truncate(self.width);
+    /// Rows of `dim` numbers in the coordinates that the levels stand for.
+    pub(crate) fn project(&self, vectors: &[f32], dim: usize) -> Vec<f32> {
+        let mut values = Vec::with_capacity(vectors.len() / dim * self.width);
+        for (vector, done) in vectors.chunks_exact(dim).zip(1..) {
+            self.append_rotated(vector, &mut values);
+            values.truncate(done * self.width);
+        }
         values
     }
 
     pub(crate) fn encode(&self, vector: &[f32], code: &mut [u8], scratch: &mut Scratch) {
         let Scratch { values, levels } = scratch;
-        self.rotate_into(vector, values);
+        values.clear();
+        self.append_rotated(vector, values);
         levels.resize(padded(self.width), 0);
         let mut rounder =
             Rounder { bits: self.bits, levels: &mut levels[..self.width], centred: vec![0.0; values.len()] };
@@ -161,16 +163,25 @@ impl Grid {
         bf16::from_le_bytes(bytes_at(code, self.levels_len())).to_f32()
     }
 
-    /// The code's row, with its levels still packed.
+    /// The function from a code to its row, with the levels still packed. It holds all it needs, for tight loops.
+    #[inline(always)]
+    pub(crate) fn reader(&self) -> impl Fn(&[u8]) -> LevelRow<'_> + Copy + use<> {
+        let (rule, len) = (self.rule, self.levels_len());
+        #[inline(always)]
+        move |code| {
+            let number_at = |at: usize| f32::from_le_bytes(bytes_at(code, len + at));
+            let (scale, shift) = match rule {
+                Rule::GlobalRange { scale, shift } => (scale, shift),
+                Rule::OwnRange => (number_at(2), number_at(6)),
+                Rule::Sketch { .. } | Rule::Unbiased => (number_at(2), 0.0),
+            };
+            LevelRow { levels: &code[..len], scale, shift, bias: 0.0 }
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn row<'a>(&self, code: &'a [u8]) -> LevelRow<'a> {
-        let (levels, header) = code.split_at(self.levels_len());
-        let (scale, shift) = match self.rule {
-            Rule::GlobalRange { scale, shift } => (scale, shift),
-            Rule::OwnRange => (f32::from_le_bytes(bytes_at(header, 2)), f32::from_le_bytes(bytes_at(header, 6))),
-            Rule::Sketch { .. } | Rule::Unbiased => (f32::from_le_bytes(bytes_at(header, 2)), 0.0),
-        };
-        LevelRow { levels, scale, shift, bias: 0.0 }
+        self.reader()(code)
     }
 
     /// Leaves the code's `width` values, still rotated, in `scratch.values`.
