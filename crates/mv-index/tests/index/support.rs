@@ -1,0 +1,156 @@
+//! Data, scratch indexes and assertions.
+
+use std::fmt::Debug;
+use std::ops::{Deref, Range};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use mv_index::{Document, Generator, Hit, Index, IndexOptions, Metric, SearchOptions};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::oracle::Oracle;
+
+pub const DIM: usize = 16;
+pub const METRICS: [Metric; 3] = [Metric::Dot, Metric::Cosine, Metric::L2];
+/// An index of this many documents is no longer raw, however short they are.
+pub const INDEXED: usize = 2048;
+/// The default recall of 0.95, less what a few dozen queries vary by.
+pub const DEFAULT_RECALL: f64 = 0.92;
+
+static TEXT: LazyLock<Generator> = LazyLock::new(|| Generator::new(DIM, DIM, 1));
+
+/// A folder in memory where there is one, since syncing a disk would take most of the tests' time.
+pub fn scratch_folder() -> TempDir {
+    tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap()
+}
+
+pub fn files(folder: &Path) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut paths: Vec<PathBuf> = paths.filter(|path| !path.ends_with("lock")).collect();
+    paths.sort();
+    paths
+}
+
+/// An index that is removed when it is dropped.
+pub struct Scratch {
+    index: Index,
+    folder: TempDir,
+}
+
+impl Deref for Scratch {
+    type Target = Index;
+
+    fn deref(&self) -> &Index {
+        &self.index
+    }
+}
+
+impl Scratch {
+    pub fn new(options: IndexOptions, documents: &[Document]) -> Self {
+        let folder = scratch_folder();
+        let index = Index::create(folder.path(), options).unwrap();
+        index.add(documents.to_vec()).unwrap();
+        Self { index, folder }
+    }
+
+    pub fn of(dim: usize, documents: &[Document]) -> Self {
+        Self::new(IndexOptions::new(dim), documents)
+    }
+
+    pub fn copy_of(path: &Path) -> Self {
+        let folder = scratch_folder();
+        for file in files(path) {
+            std::fs::copy(&file, folder.path().join(file.file_name().unwrap())).unwrap();
+        }
+        Self { index: Index::open(folder.path()).unwrap(), folder }
+    }
+
+    pub fn reopen(&mut self) {
+        self.index = Index::open(self.folder.path()).unwrap();
+    }
+
+    pub fn is_indexed(&self) -> bool {
+        self.info().unwrap().calibration.is_some()
+    }
+
+    pub fn top(&self, query: &[f32], k: usize) -> Vec<Hit> {
+        self.search(query, &SearchOptions::top(k)).unwrap()
+    }
+
+    /// Recall at 10 with the default settings.
+    #[track_caller]
+    pub fn recall(&self, documents: &[Document], queries: &[Vec<f32>]) -> f64 {
+        let oracle = Oracle { dim: self.dim(), metric: self.options().unwrap().metric };
+        oracle.recall(self, documents, queries, &SearchOptions::top(10))
+    }
+}
+
+/// A copy of an index of [`texts`]`(0..3000, 6)`, which is built once, and those documents.
+pub fn standard() -> (Scratch, Vec<Document>) {
+    static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+        // A static is never dropped, so it goes where the next run replaces it.
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("standard-index");
+        let _ = std::fs::remove_dir_all(&path);
+        Index::create(&path, IndexOptions::new(DIM)).unwrap().add(texts(0..3000, 6)).unwrap();
+        path
+    });
+    (Scratch::copy_of(&BUILT), texts(0..3000, 6))
+}
+
+pub fn options(dim: usize, change: impl FnOnce(&mut IndexOptions)) -> IndexOptions {
+    let mut options = IndexOptions::new(dim);
+    change(&mut options);
+    options
+}
+
+/// Text-like documents, with their number as the id and in the field `n`.
+pub fn texts(numbers: Range<usize>, vectors: usize) -> Vec<Document> {
+    numbers.map(|number| TEXT.document(number, vectors).with_metadata(json!({"n": number}))).collect()
+}
+
+pub fn text_queries(count: usize, vectors: usize) -> Vec<Vec<f32>> {
+    (0..count).map(|number| TEXT.query(number, vectors)).collect()
+}
+
+pub fn gaussian(count: usize, seed: usize) -> Vec<f32> {
+    ChaCha8Rng::seed_from_u64(seed as u64).sample_iter(rand_distr::StandardNormal).take(count).collect()
+}
+
+pub fn numbered(numbers: Range<usize>, vectors: impl Fn(usize) -> Vec<f32>) -> Vec<Document> {
+    numbers.map(|number| Document::new(number.to_string(), vectors(number))).collect()
+}
+
+pub fn axis(dim: usize, at: usize) -> Vec<f32> {
+    (0..dim).map(|other| f32::from(other == at)).collect()
+}
+
+pub fn scaled(vectors: &[f32], factor: f32) -> Vec<f32> {
+    vectors.iter().map(|x| x * factor).collect()
+}
+
+pub fn slices(queries: &[Vec<f32>]) -> Vec<&[f32]> {
+    queries.iter().map(Vec::as_slice).collect()
+}
+
+pub fn ids(hits: &[Hit]) -> Vec<&str> {
+    hits.iter().map(|hit| hit.id.as_str()).collect()
+}
+
+#[track_caller]
+pub fn assert_near(found: f32, expected: f64, slack: f64) {
+    assert!((f64::from(found) - expected).abs() <= slack, "{found} for {expected}");
+}
+
+#[track_caller]
+pub fn assert_at_least(found: f64, least: f64, case: impl Debug) {
+    assert!(found >= least, "{case:?}: {found} is below {least}");
+}
+
+#[track_caller]
+pub fn assert_refused(outcome: mv_index::Result<impl Debug>, causes: &[&str]) {
+    let message = outcome.unwrap_err().to_string();
+    assert!(causes.iter().all(|cause| message.contains(cause)), "{message}");
+}
