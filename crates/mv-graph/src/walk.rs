@@ -26,6 +26,10 @@ pub trait Scorer {
     fn accepts(&self, _node: u32) -> bool {
         true
     }
+
+    /// Hears which links the walk is likely to read soon, so that it can prefetch them.
+    #[inline]
+    fn expect(&self, _links: &[u32]) {}
 }
 
 impl<F: FnMut(&[u32], &mut [f32])> Scorer for F {
@@ -63,6 +67,16 @@ impl Entry {
     fn has(self, flag: u64) -> bool {
         self.0 & flag != 0
     }
+}
+
+/// The positions of the ones in a word.
+#[inline(always)]
+fn ones(mut word: u64) -> impl ExactSizeIterator<Item = usize> {
+    (0..word.count_ones()).map(move |_| {
+        let at = word.trailing_zeros() as usize;
+        word &= word - 1;
+        at
+    })
 }
 
 #[derive(Default)]
@@ -113,7 +127,7 @@ impl Walk {
     pub fn offer(&mut self, nodes: &[u32], scorer: &mut impl Scorer) {
         let start = self.buffers.visited.len();
         self.note(nodes);
-        self.admit(start, scorer);
+        self.admit(start, scorer, |_| &[]);
     }
 
     /// Appends the unseen ones of `nodes` to the visited, without a branch that depends on which they are.
@@ -123,19 +137,15 @@ impl Walk {
         for nodes in nodes.chunks(64) {
             // All tests come before any store, so that none waits for another.
             let is_new = |node: u32| (node as usize) < self.nodes && seen[node as usize / 64] >> (node % 64) & 1 == 0;
-            let mut new = nodes.iter().rev().fold(0u64, |new, node| new << 1 | u64::from(is_new(*node)));
+            let new = nodes.iter().rev().fold(0u64, |new, node| new << 1 | u64::from(is_new(*node)));
             let start = visited.len();
-            visited.extend((0..new.count_ones()).map(|_| {
-                let node = nodes[new.trailing_zeros() as usize];
-                new &= new - 1;
-                node
-            }));
+            visited.extend(ones(new).map(|at| nodes[at]));
             visited[start..].iter().for_each(|node| seen[*node as usize / 64] |= 1 << (node % 64));
         }
     }
 
     #[inline(always)]
-    fn admit(&mut self, start: usize, scorer: &mut impl Scorer) {
+    fn admit<'a>(&mut self, start: usize, scorer: &mut impl Scorer, links_of: impl Fn(u32) -> &'a [u32]) {
         let Buffers { beam, visited, scores, .. } = &mut self.buffers;
         let fresh = &visited[start..];
         scores.resize(scores.len().max(fresh.len()), 0.0);
@@ -147,11 +157,15 @@ impl Walk {
             beam.truncate(self.accepted);
             return beam.sort_unstable();
         }
-        for (node, score) in fresh.iter().zip(&*scores) {
-            let mut entry = Entry::new(*node, *score);
-            if self.accepted == self.ef && beam.last().is_some_and(|worst| entry > *worst) {
-                continue;
-            }
+        // Most are worse than all that are kept, unpredictably, so they are dropped without a branch for each.
+        let worst = beam.last().filter(|_| self.accepted == self.ef).map_or(f32::NEG_INFINITY, |worst| worst.neighbour().score);
+        let hopeful = scores[..fresh.len()].chunks(64).zip(fresh.chunks(64)).flat_map(|(scores, nodes)| {
+            let word = scores.iter().rev().fold(0, |word, score| word << 1 | u64::from(*score >= worst || score.is_nan()));
+            ones(word).map(|at| (&nodes[at], scores[at]))
+        });
+        for (node, score) in hopeful {
+            let mut entry = Entry::new(*node, score);
+            scorer.expect(links_of(*node));
             if scorer.accepts(*node) {
                 self.accepted += 1;
             } else {
@@ -170,7 +184,7 @@ impl Walk {
     }
 
     /// Follows links on `layer` until the best `reach` nodes found have all been expanded.
-    #[inline]
+    #[inline(always)]
     pub fn expand(&mut self, links: &Links, layer: usize, reach: usize, scorer: &mut impl Scorer) {
         // Two nodes at a time let the loads for one overlap those for the other.
         const TOGETHER: usize = 2;
@@ -188,7 +202,7 @@ impl Walk {
             if taken == 0 {
                 return;
             }
-            self.admit(start, scorer);
+            self.admit(start, scorer, |node| links.slots(layer, node));
         }
     }
 
@@ -203,7 +217,7 @@ impl Walk {
     }
 
     /// A whole HNSW search: the descent, then a beam of width `ef` on the bottom layer.
-    #[inline]
+    #[inline(always)]
     pub fn search(links: &Links, ef: usize, scorer: &mut impl Scorer) -> Self {
         let start = Self::descend(links, 0, scorer);
         let mut walk = Self::new(links.len(), ef);
@@ -216,6 +230,10 @@ impl Walk {
 impl Drop for Walk {
     fn drop(&mut self) {
         let mut buffers = std::mem::take(&mut self.buffers);
+        if buffers.visited.len() > self.nodes / 512 {
+            buffers.seen[..self.nodes.div_ceil(64)].fill(0);
+            buffers.visited.clear();
+        }
         buffers.visited.drain(..).for_each(|node| buffers.seen[node as usize / 64] = 0);
         buffers.beam.clear();
         // A thread that is ending has no use for them.

@@ -87,7 +87,9 @@ impl Encoder {
     }
 
     fn form(&self, projected: Vec<f32>, precision: Precision) -> Form {
-        match self.rounding_bits(precision) {
+        // A lone vector is rounded finely enough for 7 bits too, since its sums need no headroom.
+        let is_seven = matches!(&self.scheme, Scheme::Grid(grid) if grid.bits == 7);
+        match self.rounding_bits(if is_seven { Precision::Fast } else { precision }) {
             Some(bits) => Form::Bytes(ByteVector::new(&projected, bits)),
             None => Form::Floats(projected),
         }

@@ -118,4 +118,9 @@ impl Scorer for SegmentScorer<'_> {
     fn accepts(&self, doc: u32) -> bool {
         self.mask.has(doc)
     }
+
+    #[inline]
+    fn expect(&self, links: &[u32]) {
+        prefetch(links);
+    }
 }

@@ -121,7 +121,7 @@ impl Search<'_> {
             // A filter lengthens the walk by as much as it shortens the list of all matches.
             let visits = ef * VISITS_PER_RESULT * segment.len() / mask.count;
             match segment.links().filter(|_| visits < mask.count) {
-                Some(links) => Walk::search(&links, ef, scorer),
+                Some(links) => mv_kernels::active().vectorize(#[inline(always)] || Walk::search(&links, ef, scorer)),
                 None => self.walk_from(&mask.docs(), part, ef, scorer),
             }
         });

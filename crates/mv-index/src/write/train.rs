@@ -132,6 +132,8 @@ impl<'a> Trainer<'a> {
             Preset::Compact => {
                 ([2, 3, 4].map(Encoding::Residual).into_iter().chain((5..=8).map(Encoding::RaBitQ)).collect(), 0.8)
             }
+            // A lone vector has no others to average its error out, and is small beside its links.
+            Preset::Balanced if self.size.vectors == self.size.documents => ([7, 8].map(Encoding::RaBitQ).into(), 0.65),
             Preset::Balanced => ((5..=8).map(Encoding::RaBitQ).collect(), 0.65),
             Preset::Precise => (vec![Encoding::RaBitQ(8)], 0.55),
         };
