@@ -158,9 +158,11 @@ impl Walk {
             return beam.sort_unstable();
         }
         // Most are worse than all that are kept, unpredictably, so they are dropped without a branch for each.
-        let worst = beam.last().filter(|_| self.accepted == self.ef).map_or(f32::NEG_INFINITY, |worst| worst.neighbour().score);
+        let worst =
+            beam.last().filter(|_| self.accepted == self.ef).map_or(f32::NEG_INFINITY, |worst| worst.neighbour().score);
         let hopeful = scores[..fresh.len()].chunks(64).zip(fresh.chunks(64)).flat_map(|(scores, nodes)| {
-            let word = scores.iter().rev().fold(0, |word, score| word << 1 | u64::from(*score >= worst || score.is_nan()));
+            let word =
+                scores.iter().rev().fold(0, |word, score| word << 1 | u64::from(*score >= worst || score.is_nan()));
             ones(word).map(|at| (&nodes[at], scores[at]))
         });
         for (node, score) in hopeful {

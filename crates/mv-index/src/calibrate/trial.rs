@@ -30,7 +30,7 @@ pub(crate) fn query_from(source: Stored, other: Stored, turn: usize) -> Query<'s
     let first = seeded(turn as u64).random_range(0..=source.rows() - length);
     let mut vectors = source.window(first, length).decode().into_owned();
     if length == 1 {
-        let mix = crate::knob("MIX", 0.5);
+        let mix = crate::knob("MIX", 0.3);
         vectors.iter_mut().zip(&*other.window(0, 1).decode()).for_each(|(x, other)| *x += mix * (other - *x));
     }
     Query::weighted(vectors, vec![1.0; length])

@@ -23,6 +23,7 @@ pub(crate) struct Cutoff {
     /// The best `k` finer scores, falling.
     best: Vec<f32>,
     seen: usize,
+    last_rough: f32,
     /// The mean gain from rough to finer score, and the summed squares around it.
     mean: f64,
     squares: f64,
@@ -30,12 +31,12 @@ pub(crate) struct Cutoff {
 
 impl Cutoff {
     pub(crate) fn new(extent: Extent, k: usize) -> Self {
-        Self { extent, k, best: Vec::new(), seen: 0, mean: 0.0, squares: 0.0 }
+        Self { extent, k, best: Vec::new(), seen: 0, last_rough: 0.0, mean: 0.0, squares: 0.0 }
     }
 
     #[inline]
     pub(crate) fn record(&mut self, rough: f32, finer: f32) {
-        self.seen += 1;
+        (self.seen, self.last_rough) = (self.seen + 1, rough);
         if self.extent.least < self.extent.most {
             let gain = f64::from(finer - rough);
             let surprise = gain - self.mean;
@@ -46,13 +47,23 @@ impl Cutoff {
         }
     }
 
+    /// Whether this rough score, raised by so many deviations, beats the `k`-th best.
+    #[inline]
+    fn has_a_chance(&self, rough: f32, deviations: f32) -> bool {
+        let hope = f64::from(rough) + self.mean + f64::from(deviations) * (self.squares / self.seen as f64).sqrt();
+        self.best.get(self.k - 1).is_none_or(|kth| hope as f32 > *kth)
+    }
+
     /// Whether a candidate with this rough score, and all below it, can be left.
     #[inline]
     pub(crate) fn rules_out(&self, rough: f32) -> bool {
-        let hope = || {
-            f64::from(rough) + self.mean + f64::from(self.extent.deviations) * (self.squares / self.seen as f64).sqrt()
-        };
         self.seen >= self.extent.most
-            || self.seen >= self.extent.least && self.best.get(self.k - 1).is_some_and(|kth| hope() < f64::from(*kth))
+            || self.seen >= self.extent.least && !self.has_a_chance(rough, self.extent.deviations)
+    }
+
+    /// Whether the stage reached its limit among candidates that still had a fair chance.
+    pub(crate) fn fell_short(&self) -> bool {
+        self.seen >= self.extent.most
+            && self.has_a_chance(self.last_rough, self.extent.deviations * crate::knob("FAIR", 0.6))
     }
 }

@@ -33,22 +33,28 @@ impl Effort {
     pub(crate) fn new(ef: usize, k: usize, selectivity: f32) -> Self {
         let ef = ef.max(k) as f32;
         let depth = ef / USUAL_EF;
-        let breadth = depth.powf(0.6) / selectivity.powf(crate::knob("SEL", 0.3));
-        let extent = |least: f32, most: f32, deviations: f32| Extent {
-            least: k + (least * ef) as usize,
-            most: k + (most * ef) as usize,
-            deviations: deviations + 0.4 * depth.ln(),
-        };
+        use crate::knob;
+        let breadth = depth.powf(knob("BP", 0.6)) / selectivity.powf(knob("SEL", 0.3));
+        let entries = (knob("ENTRIES", 5.5) * ef) as usize + 64;
+        let caution = knob("ZG", 0.5) * depth.ln();
         Self {
-            cells: 8.0 * breadth,
-            probes: 17.0 * breadth,
-            entries: (5.5 * ef) as usize + 32,
-            reach: (0.2 * ef).ceil() as usize,
-            refined: extent(0.6, 2.5, 2.6),
-            margin: (5.0 * depth.sqrt()).min(48.0),
+            cells: knob("CELLS", 8.0) * breadth,
+            probes: knob("PROBES", 17.0) * breadth,
+            entries,
+            reach: (knob("REACH", 0.2) * ef).ceil() as usize,
+            refined: Extent {
+                least: k + (knob("RMIN", 0.25) * ef) as usize,
+                most: k + (entries as f32 * knob("RMAX", 0.6)) as usize,
+                deviations: knob("ZR", 3.0) + caution,
+            },
+            margin: (knob("MARGIN", 5.0) * depth.powf(knob("MP", 0.3))).min(48.0),
             // A missed best vector is a rare but large error, so this stage stops later than a Gaussian would need.
-            finalists: extent(0.05, 0.4, 4.3),
-            merge_budget: 0.1 / depth.max(1.0).sqrt(),
+            finalists: Extent {
+                least: k + (knob("FMIN", 0.4) * ef.sqrt()) as usize,
+                most: 2 * k + (knob("FMAX", 0.5) * ef) as usize,
+                deviations: knob("ZF", 4.3) + caution,
+            },
+            merge_budget: 0.1 / depth.max(1.0).powf(knob("MB", 0.25)),
         }
     }
 

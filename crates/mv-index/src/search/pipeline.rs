@@ -3,12 +3,13 @@
 use mv_graph::{Neighbour, Walk};
 
 use super::allowed::Allowed;
-use super::cutoff::{Cutoff, Extent};
+use super::cutoff::Cutoff;
 use super::effort::Effort;
 use super::entry::enter;
 use super::estimate::{Estimator, SegmentScorer};
 use super::merge::merge;
 use super::{Hit, Query, Rescorer, Strategy};
+use crate::error::require;
 use crate::model::Router;
 use crate::snapshot::{Address, Snapshot};
 use crate::{Metric, Result};
@@ -17,6 +18,8 @@ use crate::{Metric, Result};
 const ESTIMATE_ALL_FACTOR: usize = 6;
 /// So few documents are scored in full in the time that routing takes.
 const ALWAYS_SCANNED: usize = 64;
+/// A query that proves too hard for its effort starts again with this many times as much.
+const RETRY_FACTOR: usize = 4;
 /// A walk among single vectors scores about this many for each that it keeps.
 const VISITS_PER_RESULT: usize = 16;
 
@@ -46,6 +49,11 @@ impl Scored {
             let segment = snapshot.segment(address);
             let record = segment.record(address.doc)?;
             let metadata = segment.metadata(address.doc, &record)?;
+            require!(
+                !score.is_infinite(),
+                "the score of document {:?} overflows f32; scale the vectors or the weights down",
+                record.id
+            );
             Ok(Hit { id: record.id.to_owned(), score, normalized_score: score / total_weight, metadata })
         };
         scored.into_iter().map(hit).collect()
@@ -67,17 +75,20 @@ impl Search<'_> {
         if self.k == 0 || self.query.len() == 0 {
             return Ok(Vec::new());
         }
-        let mut rescorer = Rescorer::new(self.snapshot, self.query);
-        let mut scored =
-            match self.snapshot.router().filter(|_| self.ef.max(self.k).max(ALWAYS_SCANNED) < self.allowed.count) {
-                None => rescorer.score_all(self.allowed.addresses())?,
-                Some(router) => {
-                    let (mut candidates, extent) =
-                        if router.routes_points { self.among_points(router) } else { self.among_sets(router)? };
-                    rescorer.rescore(&mut candidates, Cutoff::new(extent, self.k))?;
-                    candidates
-                }
+        let (mut rescorer, mut ef) = (Rescorer::new(self.snapshot, self.query), self.ef.max(self.k));
+        let mut scored = loop {
+            let Some(router) = self.snapshot.router().filter(|_| ef.max(ALWAYS_SCANNED) < self.allowed.count) else {
+                break rescorer.score_all(self.allowed.addresses())?;
             };
+            let found = match router.routes_points {
+                true => Some(self.among_points(router, ef, &mut rescorer)?),
+                false => self.among_sets(router, ef, &mut rescorer)?,
+            };
+            match found.filter(|found| found.len() >= self.k) {
+                Some(found) => break found,
+                None => ef *= RETRY_FACTOR,
+            }
+        };
         Scored::keep_best(&mut scored, self.k);
         Ok(scored)
     }
@@ -109,46 +120,41 @@ impl Search<'_> {
         walk
     }
 
-    fn among_points(&self, router: &Router) -> (Vec<Scored>, Extent) {
+    fn among_points(&self, router: &Router, ef: usize, rescorer: &mut Rescorer) -> Result<Vec<Scored>> {
         let placed = router.space.place_query(&self.query.vectors);
         let estimator = Estimator::for_points(router, &placed.vectors, &self.query.weights);
-        let ef = self.ef.max(self.k);
         let extent = Effort::point_finalists(ef, self.k);
         let ef = ef.max(extent.least);
-        let candidates = self.best_of_parts(ef, placed.factor * self.query.total_weight(), |part| {
+        let mut candidates = self.best_of_parts(ef, placed.factor * self.query.total_weight(), |part| {
             let (segment, mask) = (&self.snapshot.parts[part].segment, &self.allowed.masks[part]);
             let scorer = &mut self.scorer(&estimator, part, true);
             // A filter lengthens the walk by as much as it shortens the list of all matches.
             let visits = ef * VISITS_PER_RESULT * segment.len() / mask.count;
             match segment.links().filter(|_| visits < mask.count) {
-                Some(links) => mv_kernels::active().vectorize(#[inline(always)] || Walk::search(&links, ef, scorer)),
+                Some(links) => mv_kernels::active().vectorize(
+                    #[inline(always)]
+                    || Walk::search(&links, ef, scorer),
+                ),
                 None => self.walk_from(&mask.docs(), part, ef, scorer),
             }
         });
-        (candidates, extent)
+        rescorer.rescore(&mut candidates, &mut Cutoff::new(extent, self.k))?;
+        Ok(candidates)
     }
 
-    fn among_sets(&self, router: &Router) -> Result<(Vec<Scored>, Extent)> {
+    /// None if a stage ran out of candidates while they still had a fair chance.
+    fn among_sets(&self, router: &Router, ef: usize, rescorer: &mut Rescorer) -> Result<Option<Vec<Scored>>> {
         let documents: usize = self.snapshot.parts.iter().map(|part| part.segment.len()).sum();
-        let mut selectivity = self.allowed.count as f32 / documents as f32;
-        let mut effort = Effort::new(self.ef, self.k, selectivity);
+        let effort = Effort::new(ef, self.k, self.allowed.count as f32 / documents as f32);
         let place = |query: &Query| router.space.place_query(&query.vectors);
         let merged = merge(self.query, &place(self.query).vectors, effort.merge_budget);
         let (placed, is_l2) = (place(&merged), self.snapshot.options().metric == Metric::L2);
 
-        let (estimator, entries) = loop {
-            let estimator = Estimator::new(router, &placed.vectors, &merged.weights, is_l2, &effort);
-            if self.allowed.count <= ESTIMATE_ALL_FACTOR * effort.entries || self.strategy == Strategy::Graph {
-                break (estimator, None);
-            }
-            let entries = enter(self.snapshot, self.allowed, &estimator.probes(&effort), effort.entries);
-            if entries.selectivity >= selectivity / 4.0 {
-                break (estimator, Some(entries).filter(|entries| entries.count >= effort.refined.least));
-            }
-            // The filter shuts out just what the query is near, so it is stricter here than its count suggests.
-            selectivity = entries.selectivity;
-            effort = Effort::new(self.ef, self.k, selectivity);
-        };
+        let estimator = Estimator::new(router, &placed.vectors, &merged.weights, is_l2, &effort);
+        let navigates = self.strategy != Strategy::Graph && self.allowed.count > ESTIMATE_ALL_FACTOR * effort.entries;
+        let entries = navigates.then(|| enter(self.snapshot, self.allowed, &estimator.probes(&effort), effort.entries));
+        // Where a filter shuts out all that the query is near, the lists lead nowhere.
+        let entries = entries.filter(|entries| entries.count >= effort.entries / 2);
 
         // Under L2 the table holds half of each similarity.
         let unit = placed.factor * merged.total_weight() * if is_l2 { 2.0 } else { 1.0 };
@@ -173,13 +179,19 @@ impl Search<'_> {
                 }
             }
         });
-        // With gamma above 1, more than each lane's best vector counts, so all candidates are rescored in full.
-        if self.query.gamma > 1 {
-            return Ok((candidates, effort.refined));
+        let mut last_stage = effort.refined;
+        // With gamma above 1, more than each lane's best vector counts, so candidates are only rescored in full.
+        if self.query.gamma == 1 {
+            let mut cutoff = Cutoff::new(effort.refined, self.k);
+            Rescorer::rough(self.snapshot, &merged).refine(&estimator, &mut candidates, &mut cutoff)?;
+            if cutoff.fell_short() {
+                return Ok(None);
+            }
+            Scored::keep_best(&mut candidates, effort.finalists.most);
+            last_stage = effort.finalists;
         }
-        let cutoff = Cutoff::new(effort.refined, self.k);
-        Rescorer::rough(self.snapshot, &merged).refine(&estimator, &mut candidates, cutoff)?;
-        Scored::keep_best(&mut candidates, effort.finalists.most);
-        Ok((candidates, effort.finalists))
+        let mut cutoff = Cutoff::new(last_stage, self.k);
+        rescorer.rescore(&mut candidates, &mut cutoff)?;
+        Ok((!cutoff.fell_short()).then_some(candidates))
     }
 }

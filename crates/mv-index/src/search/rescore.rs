@@ -54,11 +54,11 @@ impl<'a> Rescorer<'a> {
 
     pub(crate) fn score_all(&mut self, addresses: Vec<Address>) -> Result<Vec<Scored>> {
         let mut scored = addresses.into_iter().map(|address| Scored { score: 0.0, address }).collect();
-        self.rescore(&mut scored, Cutoff::new(Extent::ALL, 1)).map(|()| scored)
+        self.rescore(&mut scored, &mut Cutoff::new(Extent::ALL, 1)).map(|()| scored)
     }
 
     /// Replaces the candidates' scores, best first, and drops those that `cutoff` rules out.
-    pub(crate) fn rescore(&mut self, candidates: &mut Vec<Scored>, mut cutoff: Cutoff) -> Result<()> {
+    pub(crate) fn rescore(&mut self, candidates: &mut Vec<Scored>, cutoff: &mut Cutoff) -> Result<()> {
         let snapshot = self.snapshot;
         let ask_for = |Scored { address, .. }: &Scored| {
             let codes = snapshot.segment(*address).codes().get(address.doc);
@@ -84,7 +84,7 @@ impl<'a> Rescorer<'a> {
         &mut self,
         estimator: &Estimator,
         candidates: &mut Vec<Scored>,
-        mut cutoff: Cutoff,
+        cutoff: &mut Cutoff,
     ) -> Result<()> {
         const AHEAD: usize = 2;
         let (snapshot, query) = (self.snapshot, self.query);

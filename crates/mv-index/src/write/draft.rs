@@ -105,7 +105,7 @@ impl Draft {
         let state = &self.snapshot.state;
         let is_stale =
             state.calibration.as_ref().is_none_or(|last| policy::needs_calibration(&state.upkeep, last.documents));
-        if router.is_some() && (trains || is_stale || must_calibrate) {
+        if router.is_some() && (trains || is_stale || must_calibrate || crate::knob("RECAL", 0.0) > 0.0) {
             self.calibrate(&staged.originals())?;
         }
         Ok(())
