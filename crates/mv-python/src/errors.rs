@@ -12,6 +12,8 @@ mod classes {
     import_exception!(mv_index.errors, IndexExistsError);
     import_exception!(mv_index.errors, IndexNotFoundError);
     import_exception!(mv_index.errors, InvalidInputError);
+    #[cfg(feature = "text")]
+    import_exception!(mv_index.errors, ModelError);
     import_exception!(mv_index.errors, NewerFormatError);
     import_exception!(mv_index.errors, StorageError);
     import_exception!(mv_index.errors, UnknownIdError);
@@ -36,6 +38,8 @@ pub(crate) fn raise(error: impl Into<Error>) -> PyErr {
             Some(errno) => classes::StorageError::new_err((errno, cause.kind().to_string(), path.into_os_string())),
             None => classes::StorageError::new_err(message),
         },
+        #[cfg(feature = "text")]
+        Error::Model(_) => classes::ModelError::new_err(message),
         _ => classes::Error::new_err(message),
     }
 }

@@ -9,6 +9,8 @@ mod info;
 mod reader;
 mod request;
 mod similarity;
+#[cfg(feature = "text")]
+mod text;
 mod watch;
 mod writer;
 
@@ -18,9 +20,14 @@ mod _native {
     use crate::{
         hit::Hit,
         reader::{Reader, create},
+        request::Request,
         similarity::{edge_weight, usim},
         writer::Writer,
     };
+
+    #[cfg(feature = "text")]
+    #[pymodule_export]
+    use crate::text::{Model, Texts};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -105,7 +105,7 @@ impl Reader {
 
     /// The best `k` documents for a query, best first.
     ///
-    /// query: `(n, dim)` vectors, one `(dim,)` vector, or text if the index has a model.
+    /// query: `(n, dim)` vectors, one `(dim,)` vector, or a question, which needs a model and gives TextHits.
     /// ef: the effort, about how many documents are rescored. None is the tuned value.
     /// filter: a condition on metadata, such as "year >= ? AND tag IN ('a', 'b')", with one of `params` for each `?`.
     /// subset: the ids to search among. Unknown ones are ignored, and an empty list finds nothing.
@@ -126,11 +126,15 @@ impl Reader {
         gamma: i64,
         exact: bool,
         params: Optional,
-    ) -> PyResult<Vec<Hit>> {
-        let request = Request::scoring(weights, gamma)?.top(k, ef, exact)?.among(filter, params, subset)?;
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, request) = (slf.py(), Request::new(k, ef, filter, subset, weights, gamma, exact, params)?);
+        if query.is_instance_of::<PyString>() {
+            return slf.call_method1("_search_texts", ([query], request))?.get_item(0);
+        }
         let (index, query) = (&slf.get().index, query_vectors(slf, query)?);
         let query = query.floats();
-        slf.py().detach(|| request.with_options(|options| index.search(&query, options))).map(hits).map_err(raise)
+        let found = py.detach(|| request.with_options(|options| index.search(&query, options)));
+        hits(found.map_err(raise)?).into_pyobject(py)
     }
 
     /// The documents with these ids, each once, best first. An unknown id raises UnknownIdError.
@@ -142,26 +146,14 @@ impl Reader {
         weights: Optional,
         gamma: i64,
     ) -> PyResult<Vec<Hit>> {
-        let (request, ids) = (Request::scoring(weights, gamma)?, id_list(ids)?);
+        let (request, ids) = (Request::new(0, None, None, None, weights, gamma, false, None)?, id_list(ids)?);
         let (index, query) = (&slf.get().index, query_vectors(slf, query)?);
         let query = query.floats();
         let rerank = || request.with_options(|options| index.rerank(&query, &borrowed(&ids), options));
         slf.py().detach(rerank).map(hits).map_err(raise)
     }
 
-    fn _search_batch(
-        &self,
-        chunks: &Bound<'_, PyAny>,
-        k: i64,
-        ef: Option<i64>,
-        filter: Option<&str>,
-        subset: Optional,
-        weights: Optional,
-        gamma: i64,
-        exact: bool,
-        params: Optional,
-    ) -> PyResult<Vec<Vec<Hit>>> {
-        let request = Request::scoring(weights, gamma)?.top(k, ef, exact)?.among(filter, params, subset)?;
+    fn _search_batch(&self, chunks: &Bound<'_, PyAny>, request: &Request) -> PyResult<Vec<Vec<Hit>>> {
         let (py, mut found) = (chunks.py(), Vec::new());
         let mut part_size = 4 * mv_index::in_pool(rayon::current_num_threads);
         for chunk in chunks.try_iter()? {

@@ -23,6 +23,7 @@ pub(crate) fn weight_list(weights: Optional) -> PyResult<Option<Vec<f32>>> {
 }
 
 /// Owns what [`SearchOptions`] borrows.
+#[pyclass(frozen, module = "mv_index._native")]
 pub(crate) struct Request {
     plain: SearchOptions<'static>,
     filter: Option<Filter>,
@@ -30,18 +31,22 @@ pub(crate) struct Request {
     weights: Option<Vec<f32>>,
 }
 
+#[pymethods]
 impl Request {
-    pub(crate) fn scoring(weights: Optional, gamma: i64) -> PyResult<Self> {
-        let plain = SearchOptions { gamma: count("gamma", gamma)?, ..SearchOptions::top(0) };
-        Ok(Self { plain, filter: None, subset: None, weights: weight_list(weights)? })
-    }
-
-    pub(crate) fn top(self, k: i64, ef: Option<i64>, exact: bool) -> PyResult<Self> {
-        let ef = ef.map(|ef| count("ef", ef)).transpose()?;
-        Ok(Self { plain: SearchOptions { k: count("k", k)?, ef, exact, ..self.plain }, ..self })
-    }
-
-    pub(crate) fn among(self, filter: Option<&str>, params: Optional, subset: Optional) -> PyResult<Self> {
+    #[new]
+    #[expect(clippy::too_many_arguments, reason = "these are Python's keyword arguments")]
+    pub(crate) fn new(
+        k: i64,
+        ef: Option<i64>,
+        filter: Option<&str>,
+        subset: Optional,
+        weights: Optional,
+        gamma: i64,
+        exact: bool,
+        params: Optional,
+    ) -> PyResult<Self> {
+        let (ef, gamma) = (ef.map(|ef| count("ef", ef)).transpose()?, count("gamma", gamma)?);
+        let plain = SearchOptions { ef, gamma, exact, ..SearchOptions::top(count("k", k)?) };
         let params: Vec<Value> = match params {
             Some(params) => {
                 let json: String = inputs!(params.py(), "params_json").call1((params,))?.extract()?;
@@ -53,9 +58,11 @@ impl Request {
             return Err(invalid("params were given without a filter"));
         }
         let filter = filter.map(|text| Filter::parse(text, &params)).transpose().map_err(raise)?;
-        Ok(Self { filter, subset: subset.map(id_list).transpose()?, ..self })
+        Ok(Self { filter, subset: subset.map(id_list).transpose()?, weights: weight_list(weights)?, plain })
     }
+}
 
+impl Request {
     pub(crate) fn with_options<T>(&self, work: impl FnOnce(&SearchOptions) -> T) -> T {
         let subset = self.subset.as_deref().map(borrowed);
         let (filter, weights) = (self.filter.as_ref(), self.weights.as_deref());

@@ -25,8 +25,12 @@ fn about(id: &str, problem: impl std::fmt::Display) -> Error {
     Error::Invalid(format!("document {id:?}: {problem}"))
 }
 
+pub(crate) fn bad_metadata(id: &str, error: &serde_json::Error) -> Error {
+    about(id, format_args!("its metadata: {error}"))
+}
+
 impl Writer {
-    fn open(&mut self) -> PyResult<&mut (mv_index::Writer, Watch)> {
+    pub(crate) fn open(&mut self) -> PyResult<&mut (mv_index::Writer, Watch)> {
         let is_ours = self.process == std::process::id();
         self.open.as_mut().filter(|_| is_ours).ok_or_else(|| invalid("this write has ended, or is another process's"))
     }
@@ -59,7 +63,7 @@ impl Writer {
         let mut add_all = |documents: &[&[f32]]| {
             ids.iter().zip(documents).zip(&metadata).try_for_each(|((id, vectors), json)| {
                 let metadata = json.as_deref().map(serde_json::from_str::<Value>).transpose();
-                let metadata = metadata.map_err(|error| about(id, format_args!("its metadata: {error}")))?;
+                let metadata = metadata.map_err(|error| bad_metadata(id, &error))?;
                 writer.add(id, vectors, metadata.as_ref())
             })
         };
@@ -79,9 +83,15 @@ impl Writer {
         Ok(())
     }
 
-    fn delete(&mut self, py: Python<'_>, ids: Vec<String>) -> PyResult<usize> {
+    /// With `are_texts`, a text's later passages go too.
+    fn delete(&mut self, py: Python<'_>, ids: Vec<String>, are_texts: bool) -> PyResult<usize> {
         let (writer, _) = self.open()?;
-        py.detach(|| ids.iter().map(|id| writer.delete(id).map(usize::from)).sum::<Result<_, _>>()).map_err(raise)
+        let mut delete = |id: &str| match are_texts {
+            #[cfg(feature = "text")]
+            true => mv_index::text::delete(writer, id),
+            _ => writer.delete(id),
+        };
+        py.detach(|| ids.iter().map(|id| delete(id).map(usize::from)).sum::<Result<_, _>>()).map_err(raise)
     }
 
     fn compact(&mut self) -> PyResult<()> {

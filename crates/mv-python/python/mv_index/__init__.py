@@ -10,6 +10,7 @@ from ._native import VERSION as __version__
 from ._native import Hit, edge_weight
 from ._results import Document, Info, Match, Recall
 from ._similarity import maxsim, usim
+from ._text import TextHit
 from .errors import (
     CorruptIndexError,
     Error,
@@ -18,6 +19,7 @@ from .errors import (
     IndexNotFoundError,
     InputTypeError,
     InvalidInputError,
+    ModelError,
     NestedWriteError,
     NewerFormatError,
     StorageError,
@@ -37,10 +39,12 @@ __all__ = [
     "InputTypeError",
     "InvalidInputError",
     "Match",
+    "ModelError",
     "NestedWriteError",
     "NewerFormatError",
     "Recall",
     "StorageError",
+    "TextHit",
     "UnknownIdError",
     "__version__",
     "edge_weight",

@@ -92,7 +92,7 @@ class Batch:
         for start in range(0, len(self), step):
             block = as_array(self._source[start : start + step], "the vectors")
             if not self._has_padding and not self.is_flat:
-                for at in np.flatnonzero(~block.any(axis=2).all(axis=1))[:1]:
+                for at in np.argwhere(~block.any(axis=2))[:1, 0]:
                     raise InvalidInputError(
                         f"{self._name(start + int(at))} has all-zero rows, which under l2 could be padding or points; "
                         "give doclens, or a list of arrays"

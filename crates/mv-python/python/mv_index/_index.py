@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._batch import Batch, count_in
-from ._inputs import Ids, Metadata, Vectors, as_array, as_ids, metadata_json, metadata_list
+from ._inputs import Ids, Metadata, Vectors, as_array, as_ids, as_strings, metadata_json, metadata_list
 from ._results import Document, Info, Match, Recall, recall_from
+from ._text import TextHit, load_model, require_text_feature, text_hit
 from .errors import InputTypeError, InvalidInputError, NestedWriteError, UnknownIdError
 
 _DELETES_AT_ONCE = 1 << 16
@@ -21,12 +22,21 @@ _writes: set[tuple[int, int, str]] = set()
 """The process, thread and folder of each write in progress."""
 
 
+def _listed(queries: Vectors) -> Vectors:
+    """An array as it is, and anything else as a list of queries."""
+    if isinstance(queries, str):
+        return [queries]
+    return list(queries) if isinstance(queries, Iterable) and len(getattr(queries, "shape", ())) < 2 else queries
+
+
 class Index(_native.Reader):
     """An index in a folder. Any number of threads and processes may use one at once; it pickles as its path.
 
     Each search sees the latest version that any process has committed. Writes are all or nothing, durable on return,
     and wait for each other.
     """
+
+    _loaded: "_native.Texts | None" = None
 
     @classmethod
     def create(
@@ -54,16 +64,24 @@ class Index(_native.Reader):
         """
         if not 0 <= seed < 1 << 64:
             raise InvalidInputError(f"seed must be from 0 to 2**64 - 1, not {seed}")
-        name = None if model is None else os.fspath(model)
+        loaded, name = None, None
+        if model is not None:
+            loaded = load_model(model)
+            if dim not in (None, loaded.dim):
+                raise InvalidInputError(f"dim is {dim}, but the model makes vectors of dimension {loaded.dim}")
+            dim, name = loaded.dim, loaded.name
         if dim is None:
             raise InvalidInputError("give the vectors' dimension as dim, or a model")
         _native.create(path, dim, metric, mode, preset, encoder, target_recall, seed, name)
-        return cls(path)
+        return cls(path)._using(loaded)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> "Index":
-        """Opens an index. Its files are mapped, not read, so this is quick at any size."""
-        return cls(path)
+    def open(cls, path: str | os.PathLike[str], *, model: str | os.PathLike[str] | None = None) -> "Index":
+        """Opens an index. Its files are mapped, not read, so this is quick at any size.
+
+        model: needed for text only if the index remembers none, or its model's folder has moved.
+        """
+        return cls(path)._using(None if model is None else load_model(model))
 
     def add(
         self,
@@ -94,11 +112,35 @@ class Index(_native.Reader):
                 metadata = batch[2] if len(batch) == 3 else None
                 self._add(writer, batch[0], batch[1], None, metadata, pool_factor, is_all=False)
 
+    def add_texts(
+        self,
+        ids: Ids,
+        texts: str | Iterable[str],
+        metadata: Iterable[Metadata] | Metadata = None,
+        *,
+        max_tokens: int | None = None,
+        truncate: bool = False,
+    ) -> int:
+        """Encodes and adds texts, replacing any with the same ids, and says how many passages they made.
+
+        A long text is split into passages of `max_tokens`, by default the length that the model was trained for.
+        With `truncate`, only its first `max_tokens` are kept. Each passage is one document of the index.
+        """
+        ids, texts = as_ids(ids), as_strings(texts, "texts")
+        if len(ids) != len(texts):
+            raise InvalidInputError(f"there are {len(ids)} ids but {len(texts)} texts")
+        json = map(metadata_json, metadata_list(metadata, len(ids)), ids)
+        rows, model = list(zip(ids, texts, json, strict=True)), self._texts()
+        with self._writing() as writer:
+            return model.add(writer, rows, max_tokens, truncate)
+
     def delete(self, ids: Ids) -> int:
-        """Deletes documents, and says how many there were. Unknown ids are ignored."""
+        """Deletes documents, or texts with all their passages, and counts them. Unknown ids are ignored."""
         ids = as_ids(ids)
         with self._writing() as writer:
-            return sum(writer.delete(ids[at : at + _DELETES_AT_ONCE]) for at in range(0, len(ids), _DELETES_AT_ONCE))
+            are_texts = self.model is not None or self._loaded is not None
+            starts = range(0, len(ids), _DELETES_AT_ONCE)
+            return sum(writer.delete(ids[at : at + _DELETES_AT_ONCE], are_texts) for at in starts)
 
     def compact(self) -> None:
         """Merges all segments, which frees deleted documents' space and builds the graph anew."""
@@ -128,9 +170,13 @@ class Index(_native.Reader):
         *,
         params: Iterable[object] | None = None,
         doclens: Vectors | None = None,
-    ) -> list[list[_native.Hit]]:
+    ) -> list[list[Any]]:
         """`search` for many queries, on all cores. They take the layouts of `add`; any weights apply to each."""
-        return self._search_batch(self._queries(queries, doclens), k, ef, filter, subset, weights, gamma, exact, params)
+        request = _native.Request(k, ef, filter, subset, weights, gamma, exact, params)
+        queries = _listed(queries)
+        if isinstance(queries, list) and any(isinstance(query, str) for query in queries):
+            return self._search_texts(as_strings(queries, "a batch's questions"), request)
+        return self._search_batch(self._queries(queries, doclens), request)
 
     def explain(self, query: Vectors, id: str) -> list[Match]:
         """For each row of the query, the row of this document that it matches best. Padding scores zero."""
@@ -152,7 +198,7 @@ class Index(_native.Reader):
 
     def encode_query(self, text: str) -> NDArray[np.float32]:
         """The vectors that the index's model makes of a query."""
-        raise InvalidInputError("this index has no model, so a query must be vectors, not text")
+        return self._texts().encode_query(text).reshape(-1, self.dim)
 
     def __getitem__(self, id: str) -> Document:
         document = self.get(id)
@@ -168,6 +214,20 @@ class Index(_native.Reader):
 
     def __repr__(self) -> str:
         return f"Index({str(self.path)!r})"
+
+    def _using(self, model: "_native.Model | None") -> "Index":
+        if model is not None:
+            self._loaded = _native.Texts(self, model)
+        return self
+
+    def _texts(self) -> "_native.Texts":
+        if self._loaded is None:
+            require_text_feature()
+            self._loaded = _native.Texts(self, None)
+        return self._loaded
+
+    def _search_texts(self, questions: list[str], request: _native.Request) -> list[list[TextHit]]:
+        return [list(map(text_hit, found)) for found in self._texts().search(questions, request)]
 
     @contextmanager
     def _writing(self) -> Iterator[_native.Writer]:
@@ -207,7 +267,7 @@ class Index(_native.Reader):
             writer.add(names[start:end], chunk, json, pool_factor, len(names) if is_all else 0)
 
     def _queries(self, queries: Vectors, doclens: Vectors | None = None) -> Batch:
-        if isinstance(queries, Iterable) and len(getattr(queries, "shape", ())) < 2:
-            given = [queries] if isinstance(queries, str) else queries
-            queries = [self.encode_query(query) if isinstance(query, str) else query for query in given]
+        queries = _listed(queries)
+        if isinstance(queries, list):
+            queries = [self.encode_query(query) if isinstance(query, str) else query for query in queries]
         return Batch(queries, doclens, self.dim, self.metric, "query {}".format)

@@ -43,13 +43,17 @@ def _to_numpy(values: Vectors, what: str) -> NDArray[Any]:
         raise InvalidInputError(f"{what} has rows of different lengths: {error}") from None
 
 
-def as_ids(ids: Ids) -> list[str]:
-    """A bare string is one id."""
-    listed = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
-    for id in listed:
-        if not isinstance(id, str):
-            raise InputTypeError(f"ids must be strings, but {id!r:.60} is of type {type(id).__name__}")
+def as_strings(values: str | Iterable[str], what: str) -> list[str]:
+    """A bare string is one string, not its characters."""
+    listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str | bytes) else [values]
+    for value in listed:
+        if not isinstance(value, str):
+            raise InputTypeError(f"{what} must be strings, but {value!r:.60} is of type {type(value).__name__}")
     return listed
+
+
+def as_ids(ids: Ids) -> list[str]:
+    return as_strings(ids, "ids")
 
 
 def _plain(value: object) -> object:

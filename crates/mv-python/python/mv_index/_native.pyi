@@ -1,7 +1,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, final
+from typing import Any, final, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from typing_extensions import Self
 
 from ._batch import Chunk
 from ._inputs import Ids, Vectors
+from ._text import TextHit
 
 VERSION: str
 
@@ -46,9 +47,24 @@ class Reader:
         """Every document's id, in no particular order."""
     def check(self) -> None:
         """Reads and checks every file. CorruptIndexError names a damaged one."""
+    @overload
+    def search(  # type: ignore[overload-overlap]
+        self,
+        query: str,
+        k: int = 10,
+        ef: int | None = None,
+        filter: str | None = None,
+        subset: Ids | None = None,
+        weights: Vectors | None = None,
+        gamma: int = 1,
+        exact: bool = False,
+        *,
+        params: Iterable[object] | None = None,
+    ) -> list[TextHit]: ...
+    @overload
     def search(
         self,
-        query: Vectors | str,
+        query: object,
         k: int = 10,
         ef: int | None = None,
         filter: str | None = None,
@@ -59,21 +75,10 @@ class Reader:
         *,
         params: Iterable[object] | None = None,
     ) -> list[Hit]:
-        """The best `k` documents for a query, best first. `help(Index.search)` describes each argument."""
+        """The best `k` documents for a query, best first: Hits for vectors, and TextHits for a question."""
     def rerank(self, query: Vectors | str, ids: Ids, *, weights: Vectors | None = None, gamma: int = 1) -> list[Hit]:
         """The documents with these ids, each once, best first."""
-    def _search_batch(
-        self,
-        chunks: Iterable[Chunk],
-        k: int,
-        ef: int | None,
-        filter: str | None,
-        subset: Ids | None,
-        weights: Vectors | None,
-        gamma: int,
-        exact: bool,
-        params: Iterable[object] | None,
-    ) -> list[list[Hit]]: ...
+    def _search_batch(self, chunks: Iterable[Chunk], request: Request) -> list[list[Hit]]: ...
     def _explain(self, query: Vectors | str, id: str) -> list[tuple[int, float]]: ...
     def _get(self, id: str) -> tuple[NDArray[np.float32], dict[str, Any] | None] | None: ...
     def _measure_recall(self, queries: Chunk, k: int, ef: int | None) -> dict[str, Any]: ...
@@ -83,11 +88,42 @@ class Reader:
 class Writer:
     def __new__(cls, reader: Reader) -> Self: ...
     def add(self, ids: list[str], chunk: Chunk, metadata: list[str | None], pool_factor: int, total: int) -> None: ...
-    def delete(self, ids: list[str]) -> int: ...
+    def delete(self, ids: list[str], are_texts: bool) -> int: ...
     def compact(self) -> None: ...
     def tune(self, queries: Chunk, target_recall: float | None) -> None: ...
     def commit(self) -> None: ...
     def close(self) -> None: ...
+
+@final
+class Request:
+    def __new__(
+        cls,
+        k: int,
+        ef: int | None,
+        filter: str | None,
+        subset: Ids | None,
+        weights: Vectors | None,
+        gamma: int,
+        exact: bool,
+        params: Iterable[object] | None,
+    ) -> Self: ...
+
+@final
+class Model:
+    def __new__(cls, name_or_folder: str | os.PathLike[str]) -> Self: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def dim(self) -> int: ...
+
+@final
+class Texts:
+    def __new__(cls, reader: Reader, model: Model | None) -> Self: ...
+    def add(
+        self, writer: Writer, texts: list[tuple[str, str, str | None]], max_tokens: int | None, truncate: bool
+    ) -> int: ...
+    def encode_query(self, question: str) -> NDArray[np.float32]: ...
+    def search(self, questions: list[str], request: Request) -> list[list[list[Any]]]: ...
 
 def create(
     path: str | os.PathLike[str],

@@ -17,6 +17,10 @@ class FilterError(InvalidInputError):
     """A filter does not parse."""
 
 
+class ModelError(InvalidInputError):
+    """The text model cannot be fetched or loaded, or refuses a text."""
+
+
 class UnknownIdError(Error, KeyError):
     """No document has the id `args[0]`."""
 

@@ -1,0 +1,2 @@
+def test_examples_run(run_guide):
+    run_guide("frameworks.md")
