@@ -1,0 +1,34 @@
+//! One file for each suite.
+
+mod ablations;
+mod encoders;
+mod peak;
+mod recall;
+mod scaling;
+mod shapes;
+mod store;
+
+use crate::bench::Bench;
+
+type Part = fn(&Bench) -> anyhow::Result<()>;
+
+/// In the order that they run. Memory comes first, before other parts have grown the heap.
+pub const PARTS: [(&str, Part); 17] = [
+    ("store/memory", store::memory),
+    ("store/open", store::open),
+    ("store/changes", store::changes),
+    ("store/filters", store::filters),
+    ("store/growth", store::growth),
+    ("encoders", encoders::by_mode),
+    ("ablations/strategies", ablations::strategies),
+    ("ablations/builds", ablations::builds),
+    ("ablations/consistency", ablations::consistency),
+    ("recall/presets", recall::presets),
+    ("recall/generated", recall::generated),
+    ("recall/orders", recall::orders),
+    ("shapes", shapes::against_exact),
+    ("scaling/documents", scaling::documents),
+    ("scaling/build", scaling::build),
+    ("scaling/batch", scaling::batch),
+    ("peak", peak::int8_maxsim),
+];

@@ -1,0 +1,36 @@
+//! `cargo xtask`: the project's test, lint, bench and fuzz commands.
+
+mod bench;
+mod fuzz;
+#[cfg(test)]
+mod layers;
+mod lint;
+mod process;
+mod python;
+mod test;
+
+const USAGE: &str = "usage:
+  cargo xtask test [CRATE|python|adapters|ray] [ARGUMENT...]
+  cargo xtask lint
+  cargo xtask bench [CRATE|SUITE...] [--data FOLDER] [OPTION...]
+  cargo xtask fuzz [TARGET|CRATE] [--seconds N] [--replay FILE]
+docs/contributing.md explains them.";
+
+fn main() -> std::process::ExitCode {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let outcome = match &args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["test", rest @ ..] => test::run(rest),
+        ["lint"] => lint::run(),
+        ["bench", rest @ ..] => bench::run(rest),
+        ["fuzz", rest @ ..] => fuzz::run(rest),
+        [] | ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => Err(anyhow::anyhow!(USAGE)),
+    };
+    if let Err(error) = &outcome {
+        eprintln!("error: {error:#}");
+    }
+    u8::from(outcome.is_err()).into()
+}

@@ -1,0 +1,29 @@
+//! `cargo xtask test`
+
+use anyhow::Result;
+
+use crate::process::{Run, cargo};
+use crate::python::{Venv, build_extension};
+
+/// Arguments after the first go to `cargo test` or to pytest.
+pub fn run(args: &[&str]) -> Result<()> {
+    match args {
+        [] => {
+            cargo("test --workspace").run()?;
+            run(&["python"])
+        }
+        ["python" | "mv-python", rest @ ..] => pytest("test", &["test"], "", rest),
+        ["adapters", rest @ ..] => {
+            pytest("adapters", &["test", "test-adapters", "pylate", "langchain"], "adapters", rest)
+        }
+        ["ray", rest @ ..] => pytest("ray", &["test", "ray"], "ray", rest),
+        [name, rest @ ..] => cargo("test --all-features --package").arg(name).args(rest).run(),
+    }
+}
+
+/// Each suite has an environment of its own, so the plain tests show that the package needs only NumPy.
+fn pytest(venv: &str, groups: &[&str], folder: &str, args: &[&str]) -> Result<()> {
+    let venv = Venv::with(venv, groups)?;
+    build_extension()?;
+    venv.module("pytest").arg("--quiet").arg(format!("crates/mv-python/tests/{folder}")).args(args).run()
+}
