@@ -1,0 +1,84 @@
+"""What crosses between processes: a few large arrays, since many small objects are slow to pickle."""
+
+import json
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._batch import Chunk
+from .._native import Hit
+
+
+def unstack(chunk: Chunk) -> list[NDArray[Any]]:
+    """One 2-D array for each document or query."""
+    return list(chunk[0]) if chunk[0].ndim == 3 else chunk
+
+
+class PackedVectors(NamedTuple):
+    rows: NDArray[Any]
+    lengths: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, arrays: Sequence[NDArray[Any]]) -> "PackedVectors":
+        return cls(np.concatenate(arrays), np.array([len(array) for array in arrays]))
+
+    def unpack(self) -> list[NDArray[Any]]:
+        return np.split(self.rows, np.cumsum(self.lengths)[:-1])
+
+
+class PackedDocuments(NamedTuple):
+    ids: list[str]
+    vectors: PackedVectors
+    metadata: list[str | None]
+    """As JSON."""
+
+    def as_batch(self) -> tuple[list[str], list[NDArray[Any]], list[Any]]:
+        return self.ids, self.vectors.unpack(), [text and json.loads(text) for text in self.metadata]
+
+    def save(self, file: Path) -> None:
+        with file.open("wb") as out:
+            for array in (*self.vectors, np.frombuffer(json.dumps([self.ids, self.metadata]).encode(), np.uint8)):
+                np.save(out, array)
+
+    @classmethod
+    def load(cls, file: Path) -> "PackedDocuments":
+        with file.open("rb") as source:
+            rows, lengths, text = (np.load(source) for _ in range(3))
+        ids, metadata = json.loads(text.tobytes())
+        return cls(ids, PackedVectors(rows, lengths), metadata)
+
+
+class PackedHits(NamedTuple):
+    """One shard's hits for a batch, one query's after another's."""
+
+    counts: NDArray[np.int64]
+    ids: list[str]
+    scores: NDArray[np.float32]
+    """The score and the normalized score."""
+    metadata: list[Any]
+
+    @classmethod
+    def of(cls, lists: list[list[Hit]]) -> "PackedHits":
+        hits = [hit for found in lists for hit in found]
+        scores = np.array([[hit.score for hit in hits], [hit.normalized_score for hit in hits]], np.float32)
+        counts = np.array([len(found) for found in lists])
+        return cls(counts, [hit.id for hit in hits], scores, [hit.metadata for hit in hits])
+
+
+def merge(answers: Sequence[PackedHits], k: int) -> list[list[Hit]]:
+    """Each query's best `k` of all shards. A score estimates MaxSim itself, so it means the same in every shard."""
+    counts = np.array([answer.counts for answer in answers])
+    queries = np.concatenate([np.repeat(np.arange(len(row)), row) for row in counts])
+    scores = np.concatenate([answer.scores for answer in answers], axis=1)
+    ids = [id for answer in answers for id in answer.ids]
+    metadata = [entry for answer in answers for entry in answer.metadata]
+    order = np.lexsort((-scores[0], queries)).tolist()
+    plain, normalized = scores.tolist()
+    return [
+        [Hit(ids[at], plain[at], normalized[at], metadata[at]) for at in order[start : min(end, start + k)]]
+        for start, end in pairwise([0, *np.cumsum(counts.sum(axis=0)).tolist()])
+    ]

@@ -1,0 +1,197 @@
+"""The handle that users hold."""
+
+import json
+import math
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, cast
+
+import ray
+
+from .._batch import Batch
+from .._inputs import Ids, Metadata, Vectors, as_array, as_ids, as_strings, params_json
+from .._native import Hit, Request
+from .._results import Document
+from ..errors import InputTypeError, InvalidInputError
+from ._actors import Actors
+from ._dataset import stage
+from ._layout import Layout
+from ._packed import PackedVectors, merge, unstack
+from ._split import splitting
+
+_QUERIES_AT_ONCE = 1024
+_TIMEOUT = 60.0
+
+
+def _check_serving(threads: int | None, timeout: float) -> None:
+    if threads is not None and (not isinstance(threads, int) or threads < 1):
+        raise InvalidInputError(f"threads must be an integer of at least 1, not {threads!r}")
+    if not 0 < timeout < math.inf:
+        raise InvalidInputError(f"timeout must be a positive number of seconds, not {timeout}")
+
+
+class ShardedIndex:
+    """Ordinary indexes in a folder that every node sees at one path, each served by a Ray actor of this handle.
+
+    A hash of its id picks a document's shard. A write is all or nothing within each shard, and durable on return.
+    A call that fails on any shard raises ShardError.
+    """
+
+    def __init__(self, layout: Layout, threads: int | None, timeout: float) -> None:
+        self._layout, self._actors = layout, Actors(layout, threads, timeout)
+        self.path, self.dim, self.metric, self.shards = layout.path, layout.dim, layout.metric, layout.shards
+
+    @classmethod
+    def create(
+        cls,
+        path: str | os.PathLike[str],
+        dim: int,
+        shards: int,
+        *,
+        threads: int | None = None,
+        timeout: float = _TIMEOUT,
+        **settings: Any,
+    ) -> "ShardedIndex":
+        """Makes `shards` empty indexes in a folder that is missing or empty. `settings` go to `Index.create`."""
+        _check_serving(threads, timeout)
+        return cls(Layout.create(Path(path).absolute(), dim, shards, settings), threads, timeout)
+
+    @classmethod
+    def open(
+        cls, path: str | os.PathLike[str], *, threads: int | None = None, timeout: float = _TIMEOUT
+    ) -> "ShardedIndex":
+        """Starts an actor for each shard.
+
+        threads: for each actor; by default the cluster's CPUs over the number of shards.
+        timeout: seconds that a shard has for a read (of up to 1,024 queries), or to show life during a write.
+        """
+        _check_serving(threads, timeout)
+        return cls(Layout.read(Path(path).absolute()), threads, timeout)
+
+    def add(
+        self,
+        ids: Ids,
+        vectors: Vectors,
+        doclens: Vectors | None = None,
+        metadata: Iterable[Metadata] | Metadata = None,
+        *,
+        pool_factor: int = 1,
+    ) -> None:
+        """As `Index.add`. All documents are checked before any shard is written to."""
+        pieces: dict[int, list[Any]] = {}
+        with splitting(
+            self._layout, pool_factor, lambda shard, documents: pieces.setdefault(shard, []).append(ray.put(documents))
+        ) as add:
+            add(ids, vectors, doclens, metadata)
+        self._commit(pieces, pool_factor)
+
+    def add_dataset(
+        self,
+        dataset: "ray.data.Dataset",
+        *,
+        id_column: str = "id",
+        vectors_column: str = "vectors",
+        metadata_columns: str | Sequence[str] = (),
+        pool_factor: int = 1,
+    ) -> None:
+        """Adds a document for each row, in one commit for each shard, and without passing them through this process.
+
+        All rows are checked first, and wait in the index's folder. Of rows with the same id, any one is kept.
+        """
+        if not hasattr(dataset, "map_batches"):
+            raise InputTypeError(f"a Ray Dataset is expected, not a {type(dataset).__name__}")
+        columns = [id_column, vectors_column, *as_strings(metadata_columns, "metadata_columns")]
+        folder = self.path / f"staging-{uuid.uuid4().hex}"
+        folder.mkdir()
+        try:
+            self._commit(stage(dataset, self._layout, folder, columns, pool_factor), pool_factor)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def delete(self, ids: Ids) -> int:
+        """As `Index.delete`. The count leaves out what an actor deleted just before it was lost."""
+        groups = self._layout.group(as_ids(ids))
+        return sum(self._actors.write("delete", {shard: (group,) for shard, group in groups.items()}))
+
+    def compact(self) -> None:
+        """Compacts every shard."""
+        self._actors.write("compact", self._actors.to_all())
+
+    def search(
+        self,
+        query: Vectors,
+        k: int = 10,
+        ef: int | None = None,
+        filter: str | None = None,
+        subset: Ids | None = None,
+        weights: Vectors | None = None,
+        gamma: int = 1,
+        exact: bool = False,
+        *,
+        params: Iterable[object] | None = None,
+    ) -> list[Hit]:
+        """As `Index.search`. Every shard finds its best `k`, with the effort `ef`."""
+        queries = [as_array(query, "the query")]
+        return self.search_batch(queries, k, ef, filter, subset, weights, gamma, exact, params=params)[0]
+
+    def search_batch(
+        self,
+        queries: Vectors,
+        k: int = 10,
+        ef: int | None = None,
+        filter: str | None = None,
+        subset: Ids | None = None,
+        weights: Vectors | None = None,
+        gamma: int = 1,
+        exact: bool = False,
+        *,
+        params: Iterable[object] | None = None,
+        doclens: Vectors | None = None,
+    ) -> list[list[Hit]]:
+        """As `Index.search_batch`, and much quicker than a `search` for each."""
+        options: dict[str, Any] = {"k": k, "ef": ef, "filter": filter, "gamma": gamma, "exact": exact}
+        options["weights"] = None if weights is None else as_array(weights, "weights")
+        options["params"] = None if params is None else json.loads(params_json(params))
+        Request(subset=None, **options)  # refuses bad options here
+        groups = None if subset is None else self._layout.group(as_ids(subset))
+        subsets = [None if groups is None else groups.get(shard, []) for shard in range(self.shards)]
+        batch = Batch(queries, doclens, self.dim, self.metric, "query {}".format)
+        arrays = (query for chunk in batch for query in unstack(chunk))
+        found: list[list[Hit]] = []
+        while part := list(islice(arrays, _QUERIES_AT_ONCE)):
+            # One query is quickest inside the message, and many as one object that all shards share.
+            packed = PackedVectors.of(part) if len(part) == 1 else ray.put(PackedVectors.of(part))
+            calls = {shard: (packed, options, ids) for shard, ids in enumerate(subsets)}
+            found += merge(self._actors.read("search", calls), int(k))
+        return found
+
+    def get(self, id: str) -> Document | None:
+        """The document with this id, or None."""
+        (shard,) = self._layout.group(as_ids([id]))
+        return cast(Document | None, self._actors.read("get", {shard: (id,)})[0])
+
+    def close(self) -> None:
+        """Stops the actors, as dropping the handle does. Ray keeps running."""
+        self._actors.stop()
+
+    def __len__(self) -> int:
+        return sum(self._actors.read("count", self._actors.to_all()))
+
+    def __contains__(self, id: object) -> bool:
+        return isinstance(id, str) and self.get(id) is not None
+
+    def __enter__(self) -> "ShardedIndex":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"ShardedIndex({str(self.path)!r}, shards={self.shards})"
+
+    def _commit(self, pieces: dict[int, list[Any]], pool_factor: int) -> None:
+        self._actors.write("add", {shard: (listed, pool_factor) for shard, listed in pieces.items()})
