@@ -188,8 +188,8 @@ impl Walk {
     /// Follows links on `layer` until the best `reach` nodes found have all been expanded.
     #[inline(always)]
     pub fn expand(&mut self, links: &Links, layer: usize, reach: usize, scorer: &mut impl Scorer) {
-        // Two nodes at a time let the loads for one overlap those for the other.
-        const TOGETHER: usize = 2;
+        // Several nodes at a time let the loads for one overlap those for the others.
+        const TOGETHER: usize = 3;
         loop {
             let (start, mut taken) = (self.buffers.visited.len(), 0);
             while taken < TOGETHER && self.next < reach.min(self.buffers.beam.len()) {

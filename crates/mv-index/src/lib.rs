@@ -46,11 +46,3 @@ compile_error!("index files hold little-endian arrays that are read in place");
 fn seeded(seed: u64) -> rand_chacha::ChaCha8Rng {
     rand::SeedableRng::seed_from_u64(seed)
 }
-
-pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    static ANY: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
-    if !*ANY.get_or_init(|| std::env::var("KNOBS").is_ok()) {
-        return default;
-    }
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}

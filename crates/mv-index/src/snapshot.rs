@@ -168,6 +168,11 @@ impl Snapshot {
         self.router.as_ref().map(|(_, router)| &**router)
     }
 
+    /// The queries that the user last tuned with, cleaned.
+    pub(crate) fn tuning_queries(&self, folder: &Folder) -> Result<Vec<Vec<f32>>> {
+        self.state.queries.map_or(Ok(Vec::new()), |file| folder.open(file)?.value())
+    }
+
     pub(crate) fn documents(&self) -> usize {
         self.parts.iter().map(|part| part.documents).sum()
     }

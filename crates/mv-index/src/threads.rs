@@ -1,6 +1,6 @@
 //! A thread pool that survives `fork`.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::OnceLock;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -9,15 +9,27 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 /// Rayon's global pool has no threads in a forked child, where work given to it hangs. This one is made anew in each
 /// process. `RAYON_NUM_THREADS` sets its size.
 pub fn in_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    static POOL: Mutex<Option<(u32, &'static ThreadPool)>> = Mutex::new(None);
+    static FIRST: OnceLock<Pool> = OnceLock::new();
     if rayon::current_thread_index().is_some() {
         return work();
     }
-    let pool = {
-        let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
-        slot.take_if(|(process, _)| *process != std::process::id());
-        let start = || ThreadPoolBuilder::new().build().expect("the system refused to start worker threads");
-        slot.get_or_insert_with(|| (std::process::id(), Box::leak(Box::new(start())))).1
-    };
-    pool.install(work)
+    let mut pool = FIRST.get_or_init(Pool::start);
+    while pool.process != std::process::id() {
+        pool = pool.child.get_or_init(|| Box::new(Pool::start()));
+    }
+    pool.threads.install(work)
+}
+
+/// A chain from a process's ancestors down to itself. It takes no lock to follow, so a fork cannot copy one held.
+struct Pool {
+    process: u32,
+    threads: ThreadPool,
+    child: OnceLock<Box<Pool>>,
+}
+
+impl Pool {
+    fn start() -> Self {
+        let threads = ThreadPoolBuilder::new().build().expect("the system refused to start worker threads");
+        Self { process: std::process::id(), threads, child: OnceLock::new() }
+    }
 }

@@ -188,8 +188,7 @@ impl Encoder {
     /// Decodes to [`Encoder::width`] dimensions.
     pub(crate) fn decode_projected(&self, code: &[u8], values: &mut [f32], scratch: &mut Scratch) {
         if let Scheme::Grid(grid) = &self.scheme {
-            grid.decode_projected(code, scratch);
-            values.copy_from_slice(&scratch.values);
+            grid.decode_projected(code, values, scratch);
         } else {
             self.decode_one(code, values, scratch);
         }

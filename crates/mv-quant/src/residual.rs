@@ -57,9 +57,8 @@ impl Residual {
         add_scaled(&mut rest, &centroid, -multiple_in(vector).to_f32());
         self.grid.encode(&rest, code, scratch);
 
-        self.grid.decode_projected(code, scratch);
-        rest.copy_from_slice(vector);
-        add_scaled(&mut rest, &scratch.values, -1.0);
+        self.grid.decode_projected(code, &mut rest, scratch);
+        rest.iter_mut().zip(vector).for_each(|(rest, x)| *rest = x - *rest);
         let multiple = multiple_in(&rest);
         add_scaled(&mut rest, &centroid, -multiple.to_f32());
         self.grid.set_error(code, crate::metric::norm(&rest));

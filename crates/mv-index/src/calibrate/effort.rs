@@ -104,9 +104,6 @@ impl Tuner<'_> {
                 goal = target.min(self.recall_at(trials, usize::MAX)?.recall - (1.0 - target) / 8.0);
             }
             let found = self.recall_at(trials, ef)?;
-            if std::env::var("MVLOG").is_ok() {
-                eprintln!("k {} ef {ef} {} goal {goal}", self.k, found.recall);
-            }
             if ef == usize::MAX {
                 return Ok(found);
             }

@@ -16,6 +16,8 @@ use crate::{Result, Strategy, seeded};
 const TIE: f32 = 1e-4;
 /// Documents on which the codes' error is simulated for each query.
 const ERROR_PROBES: usize = 6;
+/// The share of another document in a query of one vector.
+const MIX: f32 = 0.3;
 /// Query lengths to try in turn.
 const LENGTHS: [usize; 4] = [8, 12, 16, 32];
 
@@ -30,8 +32,7 @@ pub(crate) fn query_from(source: Stored, other: Stored, turn: usize) -> Query<'s
     let first = seeded(turn as u64).random_range(0..=source.rows() - length);
     let mut vectors = source.window(first, length).decode().into_owned();
     if length == 1 {
-        let mix = crate::knob("MIX", 0.3);
-        vectors.iter_mut().zip(&*other.window(0, 1).decode()).for_each(|(x, other)| *x += mix * (other - *x));
+        vectors.iter_mut().zip(&*other.window(0, 1).decode()).for_each(|(x, other)| *x += MIX * (other - *x));
     }
     Query::weighted(vectors, vec![1.0; length])
 }

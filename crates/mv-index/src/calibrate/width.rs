@@ -38,11 +38,16 @@ fn exact_scorer<'a>(raw: &'a Codec, query: &'a Query) -> impl FnMut(&[f32]) -> f
 }
 
 impl<'a> WidthTrial<'a> {
-    /// `sample` is drawn from a corpus of `documents`.
-    pub(crate) fn new(raw: &'a Codec, sample: &[Stored], documents: usize) -> Self {
-        let sources = |turn: usize| [2 * turn % sample.len(), (2 * turn + 1) % sample.len()];
-        let queries: Vec<Query> =
-            (0..QUERIES).map(|turn| query_from(sample[sources(turn)[0]], sample[sources(turn)[1]], turn)).collect();
+    /// `sample` is drawn from a corpus of `documents`. Without `given` queries, some are made from the sample.
+    pub(crate) fn new(raw: &'a Codec, sample: &[Stored], documents: usize, given: &[Vec<f32>]) -> Self {
+        let sources = |turn: usize| {
+            [2 * turn, 2 * turn + 1].map(|at| if given.is_empty() { at % sample.len() } else { usize::MAX })
+        };
+        let query = |turn: usize| match given.get(turn * given.len() / QUERIES) {
+            Some(vectors) => Query::weighted(vectors.clone(), vec![1.0; vectors.len() / raw.encoder.dim()]),
+            None => query_from(sample[sources(turn)[0]], sample[sources(turn)[1]], turn),
+        };
+        let queries: Vec<Query> = (0..QUERIES).map(query).collect();
         let scorers = || queries.iter().map(|query| exact_scorer(raw, query)).collect::<Vec<_>>();
         let by_document = sample.par_iter().with_min_len(64).map_init(scorers, |scorers, document| {
             let vectors = document.decode();
@@ -62,7 +67,9 @@ impl<'a> WidthTrial<'a> {
         let rankings = queries.par_iter().enumerate().map(ranking).filter(|ranking| ranking.scores.len() > K).collect();
         // In a Gaussian tail, gaps shrink with the root of the logarithm of the count.
         let tail = |count: usize| (count.max(4 * K) as f32 / K as f32).ln();
-        Self { raw, rankings, crowding: (tail(documents) / tail(sample.len())).max(1.0).sqrt() }
+        // Real queries have answers, whose lead over the rest does not shrink so.
+        let crowding = if given.is_empty() { (tail(documents) / tail(sample.len())).max(1.0).sqrt() } else { 1.0 };
+        Self { raw, rankings, crowding }
     }
 
     /// The share of the best ten that a scan of these codes would miss.

@@ -16,6 +16,10 @@ use super::navigation::Navigation;
 use crate::similarity::edge_weight_of_scores;
 use crate::{Error, IndexOptions, Metric, Progress, Result, Stage};
 
+/// `(m, ef_construction)` where each document is one vector, and the walk is the whole search.
+const POINT_GRAPH: (usize, usize) = (16, 200);
+/// The same where the navigation table gives both builds and searches a start close to the goal.
+const DOCUMENT_GRAPH: (usize, usize) = (8, 16);
 /// One block of lanes, so that an edge costs one pass of the kernel.
 const SHORTLIST: usize = LANES;
 const HINTS: usize = 24;
@@ -31,11 +35,11 @@ pub(crate) fn link(
     progress: &Progress,
 ) -> Result<Vec<u32>> {
     let build =
-        |m, ef_construction| BuildOptions { m, ef_construction, order: options.insertion_order, seed: options.seed };
+        |(m, ef_construction)| BuildOptions { m, ef_construction, order: options.insertion_order, seed: options.seed };
     let mut guide = Reporter { progress, done: AtomicUsize::new(0), total: routes.len(), hints: None };
     let words = match navigation {
         None => {
-            let options = build(crate::knob("PM", 16.0) as usize, crate::knob("PEF", 200.0) as usize);
+            let options = build(POINT_GRAPH);
             Hnsw::from_codes_guided(router.summary.clone(), routes, options, &guide)
                 .map(|graph| graph.links().to_words())
         }
@@ -52,7 +56,7 @@ pub(crate) fn link(
                 (0..routes.len() as u32).into_par_iter().map(|doc| estimator.encode(routes.view().get(doc))).collect();
             let shortlists = CodeBuffer::from_iter(shortlists);
             guide.hints = Some((navigation, shortlists.view()));
-            let options = build(crate::knob("DM", 8.0) as usize, crate::knob("DEF", 16.0) as usize);
+            let options = build(DOCUMENT_GRAPH);
             Hnsw::from_codes_guided(estimator, shortlists.clone(), options, &guide)
                 .map(|graph| graph.links().to_words())
         }

@@ -75,13 +75,7 @@ impl Router {
         let metric = if routes_points { options.metric.on_cleaned() } else { mv_quant::Metric::Dot };
         let fitting = EncoderOptions { metric, seed: !options.seed, ..EncoderOptions::default() };
         // Few dimensions average out less error, and leave room for more bits.
-        let bits = if routes_points && options.dim <= 64 {
-            8
-        } else if routes_points {
-            crate::knob("SUMBITS", 4.0) as u8
-        } else {
-            4
-        };
+        let bits = if routes_points && options.dim <= 64 { 8 } else { 4 };
         let summary = Encoder::fit(Encoding::RaBitQ(bits), options.dim, &[], &fitting)?;
         let cells = 0..codebook.cells().len();
         let cell_of = cells.flat_map(|cell| codebook.ids_in(cell).map(move |_| cell as u16)).collect();

@@ -4,6 +4,9 @@
 //! how likely the next candidate is to reach the best `k`. So a query with clear winners stops early, and a crowded one
 //! goes on.
 
+/// A candidate within this many standard deviations of the `k`-th best must not be left for want of room.
+const FAIR_CHANCE: f32 = 2.0;
+
 /// How far a stage may go.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Extent {
@@ -64,6 +67,6 @@ impl Cutoff {
     /// Whether the stage reached its limit among candidates that still had a fair chance.
     pub(crate) fn fell_short(&self) -> bool {
         self.seen >= self.extent.most
-            && self.has_a_chance(self.last_rough, self.extent.deviations * crate::knob("FAIR", 0.6))
+            && self.has_a_chance(self.last_rough, FAIR_CHANCE.min(self.extent.deviations / 2.0))
     }
 }

@@ -33,28 +33,26 @@ impl Effort {
     pub(crate) fn new(ef: usize, k: usize, selectivity: f32) -> Self {
         let ef = ef.max(k) as f32;
         let depth = ef / USUAL_EF;
-        use crate::knob;
-        let breadth = depth.powf(knob("BP", 0.6)) / selectivity.powf(knob("SEL", 0.3));
-        let entries = (knob("ENTRIES", 5.5) * ef) as usize + 64;
-        let caution = knob("ZG", 0.5) * depth.ln();
+        let breadth = depth.powf(0.6) / selectivity.powf(0.17);
+        let entries = (5.0 * ef) as usize + 64;
         Self {
-            cells: knob("CELLS", 8.0) * breadth,
-            probes: knob("PROBES", 17.0) * breadth,
+            cells: 8.0 * breadth,
+            probes: 17.0 * breadth,
             entries,
-            reach: (knob("REACH", 0.2) * ef).ceil() as usize,
+            reach: (0.2 * ef).ceil() as usize,
             refined: Extent {
-                least: k + (knob("RMIN", 0.25) * ef) as usize,
-                most: k + (entries as f32 * knob("RMAX", 0.6)) as usize,
-                deviations: knob("ZR", 3.0) + caution,
+                least: k + (ef / 4.0) as usize,
+                most: k + entries / 2,
+                deviations: 3.0 + 0.7 * depth.ln(),
             },
-            margin: (knob("MARGIN", 5.0) * depth.powf(knob("MP", 0.3))).min(48.0),
+            margin: (5.0 * depth.powf(0.4)).min(48.0),
             // A missed best vector is a rare but large error, so this stage stops later than a Gaussian would need.
             finalists: Extent {
-                least: k + (knob("FMIN", 0.4) * ef.sqrt()) as usize,
-                most: 2 * k + (knob("FMAX", 0.5) * ef) as usize,
-                deviations: knob("ZF", 4.3) + caution,
+                least: k + (0.4 * ef.sqrt()) as usize,
+                most: 2 * k + (ef / 2.0) as usize,
+                deviations: 4.3 + 1.1 * depth.ln(),
             },
-            merge_budget: 0.1 / depth.max(1.0).powf(knob("MB", 0.25)),
+            merge_budget: 0.1 / depth.max(1.0).powf(0.25),
         }
     }
 

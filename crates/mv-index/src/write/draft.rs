@@ -105,7 +105,7 @@ impl Draft {
         let state = &self.snapshot.state;
         let is_stale =
             state.calibration.as_ref().is_none_or(|last| policy::needs_calibration(&state.upkeep, last.documents));
-        if router.is_some() && (trains || is_stale || must_calibrate || crate::knob("RECAL", 0.0) > 0.0) {
+        if router.is_some() && (trains || is_stale || must_calibrate) {
             self.calibrate(&staged.originals())?;
         }
         Ok(())
@@ -190,8 +190,7 @@ impl Draft {
     }
 
     fn calibrate(&mut self, originals: &Originals) -> Result<()> {
-        let queries: Vec<Vec<f32>> =
-            self.snapshot.state.queries.map(|file| self.folder.open(file)?.value()).transpose()?.unwrap_or_default();
+        let queries = self.snapshot.tuning_queries(&self.folder)?;
         let trials = queries
             .iter()
             .map(|query| Query::new(query, None, 1, self.snapshot.options()).map(Trial::new))

@@ -38,6 +38,7 @@ pub(crate) fn sample_size(size: Size, dim: usize) -> usize {
 }
 
 pub(crate) struct Trainer<'a> {
+    folder: &'a Folder,
     snapshot: &'a Snapshot,
     progress: &'a Progress,
     /// A fair sample of the corpus, in random order.
@@ -53,7 +54,7 @@ pub(crate) struct Trainer<'a> {
 
 impl<'a> Trainer<'a> {
     pub(crate) fn new(
-        folder: &Folder,
+        folder: &'a Folder,
         snapshot: &'a Snapshot,
         sample: &'a [Stored<'a>],
         size: Size,
@@ -70,7 +71,7 @@ impl<'a> Trainer<'a> {
             placed.iter().try_for_each(|vectors| spool.append(bytemuck::cast_slice(vectors)))?;
         }
         let unseen = spread_vectors(if unseen.is_empty() { seen } else { unseen }, 2048);
-        Ok(Self { snapshot, progress, sample, size, space, unseen, placed: spool.into_map()?, codebook: None })
+        Ok(Self { folder, snapshot, progress, sample, size, space, unseen, placed: spool.into_map()?, codebook: None })
     }
 
     fn train_codebook(&self, size: usize) -> Result<Codebook> {
@@ -142,14 +143,16 @@ impl<'a> Trainer<'a> {
             numbers += document.rows() * options.dim;
             numbers <= WIDTH_TRIAL_NUMBERS || *at < 64
         });
-        let trial = WidthTrial::new(&self.snapshot.raw, &self.sample[..within_budget.count()], self.size.documents);
+        let trial = WidthTrial::new(
+            &self.snapshot.raw,
+            &self.sample[..within_budget.count()],
+            self.size.documents,
+            &self.snapshot.tuning_queries(self.folder)?,
+        );
         for encoding in ladder.into_iter().chain([Encoding::F16]) {
             self.progress.report(Stage::Training, 0, 0)?;
             let codec = self.fit(encoding)?;
             let miss = trial.miss_rate(&codec, options.mode);
-            if std::env::var("MVLOG").is_ok() {
-                eprintln!("{encoding} misses {miss}");
-            }
             if miss <= share * (1.0 - options.recall_to_keep()) && options.recall_to_keep() < 1.0 {
                 return Ok(codec);
             }

@@ -112,7 +112,7 @@ impl Writer {
     }
 
     /// Makes the commit choose the default effort from these queries. The index keeps up to 1,000 of them, and uses
-    /// them whenever it calibrates again. `target_recall`, if given, becomes the index's.
+    /// them whenever it calibrates or chooses a code width again. `target_recall`, if given, becomes the index's.
     pub fn tune(&mut self, queries: &[&[f32]], target_recall: Option<f32>) -> Result<()> {
         let mut options = self.draft.snapshot.options().clone();
         options.target_recall = target_recall.or(options.target_recall);

@@ -43,7 +43,7 @@ pub(crate) struct Grid {
 /// Buffers that one vector after another is worked on in.
 #[derive(Default)]
 pub(crate) struct Scratch {
-    pub(crate) values: Vec<f32>,
+    values: Vec<f32>,
     levels: Vec<u8>,
 }
 
@@ -184,23 +184,27 @@ impl Grid {
         self.reader()(code)
     }
 
-    /// Leaves the code's `width` values, still rotated, in `scratch.values`.
-    pub(crate) fn decode_projected(&self, code: &[u8], scratch: &mut Scratch) {
-        let row = self.row(code);
-        scratch.levels.resize(padded(self.width), 0);
-        active().unpack(row.levels, self.bits, &mut scratch.levels);
-        scratch.values.clear();
-        scratch.values.resize(self.width, 0.0);
-        add_row(&mut scratch.values, LevelRow { levels: &scratch.levels, ..row }, self.bits);
+    /// Writes the code's `width` values, still rotated.
+    pub(crate) fn decode_projected(&self, code: &[u8], values: &mut [f32], scratch: &mut Scratch) {
+        let mut row = self.row(code);
+        if self.bits < 8 {
+            scratch.levels.resize(padded(self.width), 0);
+            active().unpack(row.levels, self.bits, &mut scratch.levels);
+            row.levels = &scratch.levels;
+        }
+        values.fill(0.0);
+        add_row(values, row, self.bits);
     }
 
     pub(crate) fn decode(&self, code: &[u8], vector: &mut [f32], scratch: &mut Scratch) {
-        self.decode_projected(code, scratch);
-        if let Some(rotation) = &self.rotation {
-            scratch.values.resize(rotation.dim(), 0.0);
-            rotation.invert(&mut scratch.values);
-        }
-        vector.copy_from_slice(&scratch.values[..vector.len()]);
+        let Some(rotation) = &self.rotation else { return self.decode_projected(code, vector, scratch) };
+        let mut values = std::mem::take(&mut scratch.values);
+        values.resize(rotation.dim(), 0.0);
+        values[self.width..].fill(0.0);
+        self.decode_projected(code, &mut values[..self.width], scratch);
+        rotation.invert(&mut values);
+        vector.copy_from_slice(&values[..vector.len()]);
+        scratch.values = values;
     }
 
     /// What share of `|query| * error` an estimate is off by: all of it at worst, and little after a random rotation.
