@@ -278,5 +278,5 @@ fn search(snapshot: &Snapshot, allowed: &Allowed, query: &[f32], options: &Searc
     let query = &Query::new(query, options.weights, options.gamma, snapshot.options())?;
     let search =
         Search { snapshot, allowed, query, k: options.k, ef: effort(snapshot, options), strategy: options.strategy };
-    Scored::into_hits(search.run()?, snapshot, query)
+    Scored::into_hits(search.run()?.0, snapshot, query)
 }

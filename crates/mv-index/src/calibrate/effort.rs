@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::trial::deviation;
 use super::{Calibration, Originals, QuerySource, Recall, Reference, Trial};
+use crate::search::or_scan;
 use crate::snapshot::Snapshot;
 use crate::{Progress, Result, Stage};
 
@@ -13,8 +14,8 @@ const TRIALS: usize = 256;
 const TRIALS_AT_LARGE_K: usize = 48;
 /// The truth comes from a search at least this many times deeper than the one that it judges, or from a scan.
 const TRUTH_DEPTH: usize = 3;
-/// From this share of the documents up, the stages before the last save less than they cost.
-const SCAN_SHARE: usize = 3;
+/// Queries that show whether searches keep starting again.
+const RETRY_PROBES: usize = 16;
 
 /// Calibrates on `trials` if there are any, and otherwise on queries made from the documents.
 pub(crate) fn calibrate(
@@ -59,7 +60,7 @@ struct Tuner<'a> {
 
 impl Tuner<'_> {
     fn or_scan(&self, ef: usize) -> usize {
-        if ef >= self.snapshot.documents() / SCAN_SHARE { usize::MAX } else { ef }
+        or_scan(ef, self.snapshot.documents())
     }
 
     fn find_truths(&self, trials: &mut [Trial], originals: &Originals, ef: usize) -> Result<()> {
@@ -75,7 +76,7 @@ impl Tuner<'_> {
             Ok(if ef == usize::MAX {
                 trial.ceiling(self.k)
             } else {
-                trial.recall(&trial.search(self.snapshot, self.k, ef)?, self.k)
+                trial.recall(&trial.search(self.snapshot, self.k, ef)?.0, self.k)
             })
         };
         let recalls: Vec<f32> = trials.par_iter().map(recall).collect::<Result<_>>()?;
@@ -92,9 +93,21 @@ impl Tuner<'_> {
         })
     }
 
+    /// An effort that most queries would outgrow and start again from, so that it saves nothing.
+    fn too_little(&self, trials: &[Trial], guess: usize) -> Result<usize> {
+        let reach = |trial: &Trial| {
+            (self.report)().and_then(|()| Ok(trial.search(self.snapshot, self.k, self.or_scan(guess))?.1))
+        };
+        let mut reached: Vec<usize> = trials.par_iter().take(RETRY_PROBES).map(reach).collect::<Result<_>>()?;
+        reached.sort_unstable();
+        Ok(Some(reached[reached.len() / 2]).filter(|usual| *usual > guess).map_or(self.k - 1, |usual| usual / 2))
+    }
+
     /// Searches upward or downward from `guess`.
     fn tune(&self, trials: &mut [Trial], originals: &Originals, target: f32, guess: usize) -> Result<Recall> {
-        let (mut failing, mut passing) = (self.k - 1, None::<(usize, Recall)>);
+        let failing = self.too_little(trials, guess)?;
+        let (mut failing, mut passing, guess) =
+            (failing, None::<(usize, Recall)>, guess.max(failing.saturating_add(1)));
         let (mut ef, mut depth, mut goal) = (self.or_scan(guess), 0, target);
         loop {
             if depth < ef.saturating_mul(TRUTH_DEPTH) {

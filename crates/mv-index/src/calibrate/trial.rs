@@ -80,16 +80,18 @@ impl<'a> Trial<'a> {
         (0..count).map(trial).collect()
     }
 
-    pub(crate) fn search(&self, snapshot: &Snapshot, k: usize, ef: usize) -> Result<Vec<Scored>> {
+    /// The best `k`, and the effort that the search came to.
+    pub(crate) fn search(&self, snapshot: &Snapshot, k: usize, ef: usize) -> Result<(Vec<Scored>, usize)> {
         let (allowed, extra) = (&Allowed::live(snapshot), self.left_out.len());
         let search =
             Search { snapshot, allowed, query: &self.query, k: k.saturating_add(extra), ef, strategy: Strategy::Both };
-        Ok(search.run()?.into_iter().filter(|found| !self.left_out.contains(&found.address)).take(k).collect())
+        let (found, reached) = search.run()?;
+        Ok((found.into_iter().filter(|found| !self.left_out.contains(&found.address)).take(k).collect(), reached))
     }
 
     /// Finds the true best `k`, among what a search at `ef` finds and a little more for the codes' errors.
     pub(crate) fn find_truth(&mut self, snapshot: &Snapshot, originals: &Originals, k: usize, ef: usize) -> Result<()> {
-        self.truth = self.search(snapshot, k.saturating_add(k / 2 + 20), ef)?;
+        self.truth = self.search(snapshot, k.saturating_add(k / 2 + 20), ef)?.0;
         self.by_codes = self.truth.clone();
         let mut exact = snapshot.raw.prepare(&self.query.vectors, Mode::Asymmetric, Precision::Fine);
         let mut exact_score = |vectors: &[u8]| self.query.score(&snapshot.raw, &mut exact, vectors);

@@ -21,7 +21,7 @@ mod rescore;
 mod table;
 
 pub(crate) use allowed::Allowed;
-pub(crate) use pipeline::{Scored, Search};
+pub(crate) use pipeline::{Scored, Search, or_scan};
 pub(crate) use query::Query;
 pub use request::{Hit, Match, SearchOptions, Strategy};
 pub(crate) use rescore::Rescorer;

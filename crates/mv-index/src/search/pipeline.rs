@@ -23,6 +23,11 @@ const RETRY_FACTOR: usize = 4;
 /// A walk among single vectors scores about this many for each that it keeps.
 const VISITS_PER_RESULT: usize = 16;
 
+/// `ef`, or a scan where it is so large a share of the documents that the earlier stages save less than they cost.
+pub(crate) fn or_scan(ef: usize, documents: usize) -> usize {
+    if ef >= documents / 6 { usize::MAX } else { ef }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Scored {
     pub(crate) score: f32,
@@ -71,9 +76,10 @@ pub(crate) struct Search<'a> {
 }
 
 impl Search<'_> {
-    pub(crate) fn run(&self) -> Result<Vec<Scored>> {
+    /// The best documents, and the effort that finding them came to.
+    pub(crate) fn run(&self) -> Result<(Vec<Scored>, usize)> {
         if self.k == 0 || self.query.len() == 0 {
-            return Ok(Vec::new());
+            return Ok((Vec::new(), self.ef));
         }
         let (mut rescorer, mut ef) = (Rescorer::new(self.snapshot, self.query), self.ef.max(self.k));
         let mut scored = loop {
@@ -86,11 +92,11 @@ impl Search<'_> {
             };
             match found.filter(|found| found.len() >= self.k) {
                 Some(found) => break found,
-                None => ef *= RETRY_FACTOR,
+                None => ef = or_scan(ef * RETRY_FACTOR, self.allowed.count),
             }
         };
         Scored::keep_best(&mut scored, self.k);
-        Ok(scored)
+        Ok((scored, ef))
     }
 
     fn scorer<'s>(&'s self, estimator: &'s Estimator, part: usize, passes_through: bool) -> SegmentScorer<'s> {

@@ -40,7 +40,6 @@ fn deletes_do_not_starve_results() {
 }
 
 #[test]
-#[ignore = "known fault: the effort does not rise when the nearest documents are deleted"]
 fn deleting_all_that_a_query_is_near_keeps_its_recall() {
     let recalls = text_queries(10, 6).into_iter().map(|query| {
         let (index, mut documents) = standard();
@@ -100,7 +99,6 @@ fn an_index_of_single_vectors_takes_longer_documents() {
 }
 
 #[test]
-#[ignore = "known fault: the default effort is too low once a few long documents join single vectors"]
 fn a_few_long_documents_among_single_vectors_keep_the_recall() {
     assert_at_least(recall_after_longer_documents(INDEXED, 4), DEFAULT_RECALL, "queries of four vectors");
 }

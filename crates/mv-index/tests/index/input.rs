@@ -54,7 +54,6 @@ fn odd_shapes_keep_their_recall_when_indexed() {
 }
 
 #[test]
-#[ignore = "known fault: calibration overrates the recall in one dimension"]
 fn one_dimension_keeps_its_recall_when_indexed() {
     assert_recall_when_indexed(1);
 }

@@ -61,10 +61,12 @@ impl Scratch {
     }
 
     pub fn copy_of(path: &Path) -> Self {
+        Self::from_files(&read_files(path))
+    }
+
+    fn from_files(files: &[(PathBuf, Vec<u8>)]) -> Self {
         let folder = scratch_folder();
-        for file in files(path) {
-            std::fs::copy(&file, folder.path().join(file.file_name().unwrap())).unwrap();
-        }
+        files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
         Self { index: Index::open(folder.path()).unwrap(), folder }
     }
 
@@ -90,14 +92,14 @@ impl Scratch {
 
 /// A copy of an index of [`texts`]`(0..3000, 6)`, which is built once, and those documents.
 pub fn standard() -> (Scratch, Vec<Document>) {
-    static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
-        // A static is never dropped, so it goes where the next run replaces it.
-        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("standard-index");
-        let _ = std::fs::remove_dir_all(&path);
-        Index::create(&path, IndexOptions::new(DIM)).unwrap().add(texts(0..3000, 6)).unwrap();
-        path
-    });
-    (Scratch::copy_of(&BUILT), texts(0..3000, 6))
+    // A static is never dropped, so it holds the files' bytes and no folder.
+    static BUILT: LazyLock<Vec<(PathBuf, Vec<u8>)>> =
+        LazyLock::new(|| read_files(Scratch::of(DIM, &texts(0..3000, 6)).path()));
+    (Scratch::from_files(&BUILT), texts(0..3000, 6))
+}
+
+fn read_files(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+    files(folder).iter().map(|file| (file.file_name().unwrap().into(), std::fs::read(file).unwrap())).collect()
 }
 
 pub fn options(dim: usize, change: impl FnOnce(&mut IndexOptions)) -> IndexOptions {
