@@ -10,14 +10,13 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 /// process. `RAYON_NUM_THREADS` sets its size.
 pub fn in_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     static FIRST: OnceLock<Pool> = OnceLock::new();
-    if rayon::current_thread_index().is_some() {
-        return work();
-    }
-    let mut pool = FIRST.get_or_init(Pool::start);
-    while pool.process != std::process::id() {
-        pool = pool.child.get_or_init(|| Box::new(Pool::start()));
-    }
-    pool.threads.install(work)
+    if rayon::current_thread_index().is_some() { work() } else { Pool::of_this_process(&FIRST).install(work) }
+}
+
+/// Runs `work` in a pool for writes alone, so that batches of searches do not queue behind a build.
+pub(crate) fn in_write_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    static FIRST: OnceLock<Pool> = OnceLock::new();
+    Pool::of_this_process(&FIRST).install(work)
 }
 
 /// A chain from a process's ancestors down to itself. It takes no lock to follow, so a fork cannot copy one held.
@@ -28,6 +27,14 @@ struct Pool {
 }
 
 impl Pool {
+    fn of_this_process(first: &OnceLock<Self>) -> &ThreadPool {
+        let mut pool = first.get_or_init(Self::start);
+        while pool.process != std::process::id() {
+            pool = pool.child.get_or_init(|| Box::new(Self::start()));
+        }
+        &pool.threads
+    }
+
     fn start() -> Self {
         let threads = ThreadPoolBuilder::new().build().expect("the system refused to start worker threads");
         Self { process: std::process::id(), threads, child: OnceLock::new() }

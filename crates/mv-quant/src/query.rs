@@ -124,7 +124,7 @@ impl Encoder {
                     move |at| read(code(at)),
                     out,
                 );
-                self.dots_to_similarities(query, &code, out);
+                self.dots_to_similarities(query, code, out);
             }
             _ => self.other_similarities(query, &code, out),
         }

@@ -32,7 +32,9 @@ pub(crate) fn calibrate(
     let mut points: Vec<Recall> = Vec::new();
     for (step, k) in KS.into_iter().enumerate() {
         let report = || progress.report(Stage::Calibrating, step, KS.len());
-        let guess = points.last().map_or(12 * k, |smaller| smaller.ef.map_or(usize::MAX, |ef| (3 * ef).max(k)));
+        let guess = points.last().map_or((snapshot.documents() / 16).clamp(k, 12 * k), |smaller| {
+            smaller.ef.map_or(usize::MAX, |ef| (3 * ef).max(k))
+        });
         trials.truncate(if k > 10 { TRIALS_AT_LARGE_K } else { usize::MAX });
         points.push(Tuner { snapshot, k, report: &report }.tune(&mut trials, originals, target, guess)?);
     }
@@ -60,7 +62,7 @@ struct Tuner<'a> {
 
 impl Tuner<'_> {
     fn or_scan(&self, ef: usize) -> usize {
-        or_scan(ef, self.snapshot.documents())
+        or_scan(ef, self.snapshot.documents(), self.snapshot)
     }
 
     fn find_truths(&self, trials: &mut [Trial], originals: &Originals, ef: usize) -> Result<()> {

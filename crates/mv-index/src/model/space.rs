@@ -48,7 +48,7 @@ impl Space {
         // lean on the mean less than documents do, hence the half.
         let stretch = match metric {
             Metric::L2 => 1.0,
-            _ => ((offset / along).powf(0.25) * 0.5).max(1.0).min(MAX_STRETCH),
+            _ => ((offset / along.max(f64::MIN_POSITIVE)).powf(0.25) * 0.5).clamp(1.0, MAX_STRETCH),
         };
         let spread = (energy + (stretch * stretch - 1.0) * along).sqrt() as f32;
         let scale = [spread, offset.sqrt() as f32].into_iter().find(|scale| *scale > 1e-30).unwrap_or(1.0);

@@ -11,6 +11,8 @@ use crate::model::{CentroidIds, Route, Router};
 
 /// Routes between asking for one and reading it.
 const AHEAD: usize = 8;
+/// The same for single vectors, which take far less time each.
+const POINTS_AHEAD: usize = 16;
 
 /// A query made ready for routes.
 pub(crate) struct Estimator<'a> {
@@ -65,12 +67,15 @@ impl<'a> Estimator<'a> {
         const BATCH: usize = 32;
         let blank = Route { summary: &self.blank_summary, ids: CentroidIds::Narrow(&[]) };
         if self.blocks.is_empty() {
-            docs.iter().take(4 * AHEAD).for_each(|doc| prefetch(routes.get(*doc)));
+            docs.iter().take(POINTS_AHEAD).for_each(|doc| prefetch(routes.get(*doc)));
             let len = blank.summary.len();
             return self.router.summary.similarities(
                 &self.mean,
                 #[inline(always)]
-                move |at| routes.get(docs[at]).get(..len).unwrap_or(blank.summary),
+                move |at| {
+                    docs.get(at + POINTS_AHEAD).into_iter().for_each(|doc| prefetch(routes.get(*doc)));
+                    routes.get(docs[at]).get(..len).unwrap_or(blank.summary)
+                },
                 out,
             );
         }

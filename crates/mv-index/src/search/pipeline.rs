@@ -24,8 +24,10 @@ const RETRY_FACTOR: usize = 4;
 const VISITS_PER_RESULT: usize = 16;
 
 /// `ef`, or a scan where it is so large a share of the documents that the earlier stages save less than they cost.
-pub(crate) fn or_scan(ef: usize, documents: usize) -> usize {
-    if ef >= documents / 6 { usize::MAX } else { ef }
+/// They save by skipping vectors, so short documents come to that sooner.
+pub(crate) fn or_scan(ef: usize, documents: usize, snapshot: &Snapshot) -> usize {
+    let length = snapshot.vectors() / snapshot.documents().max(1);
+    if ef >= documents * length.clamp(16, 100) / 100 { usize::MAX } else { ef }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -92,7 +94,7 @@ impl Search<'_> {
             };
             match found.filter(|found| found.len() >= self.k) {
                 Some(found) => break found,
-                None => ef = or_scan(ef * RETRY_FACTOR, self.allowed.count),
+                None => ef = or_scan(ef * RETRY_FACTOR, self.allowed.count, self.snapshot),
             }
         };
         Scored::keep_best(&mut scored, self.k);

@@ -10,7 +10,8 @@ use crate::limits::{MAX_DOCUMENT_VECTORS, MAX_ID_BYTES};
 use crate::storage::folder::Lock;
 use crate::storage::manifest::Kind;
 use crate::storage::record::Record;
-use crate::{Error, Index, Progress, Result, in_pool};
+use crate::threads::in_write_pool;
+use crate::{Error, Index, Progress, Result};
 
 /// Adds and deletes that take effect together at [`Writer::commit`], or not at all.
 ///
@@ -162,7 +163,7 @@ impl Drop for Writer {
 /// the work gets a pool of its own, of the same size, and the caller waits without taking jobs.
 fn under_lock<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     if rayon::current_thread_index().is_none() {
-        return in_pool(work);
+        return in_write_pool(work);
     }
     let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
     let pool = pool.expect("the system refused to start worker threads");
