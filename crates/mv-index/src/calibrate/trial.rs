@@ -17,7 +17,7 @@ const TIE: f32 = 1e-4;
 /// Documents on which the codes' error is simulated for each query.
 const ERROR_PROBES: usize = 6;
 /// The share of another document in a query of one vector.
-const MIX: f32 = 0.3;
+const MIX: f32 = 0.35;
 /// Query lengths to try in turn.
 const LENGTHS: [usize; 4] = [8, 12, 16, 32];
 
