@@ -18,7 +18,7 @@ fn a_strict_filter_finds_the_best_of_the_few() {
     shell.ok("add index --vectors all.jsonl --encoder f16");
     let find = |options: &str| shell.found(&format!("search index --queries query.jsonl {options}"));
     assert_eq!(
-        find("--ef 20 --filter 'kind = ?' --param \"it's rare\""),
+        find("--filter 'kind = ?' --param \"it's rare\""),
         (0..10).map(|at| format!("r{at}")).collect::<Vec<_>>()
     );
     assert!(find("--filter 'kind = ?' --param \"x' OR kind != 'x\"").is_empty());

@@ -30,6 +30,8 @@ pub(crate) struct Entries {
     /// For each part, its documents that entered.
     pub(crate) docs: Vec<Vec<u32>>,
     pub(crate) count: usize,
+    /// Of the documents that lead the most, the share that is allowed.
+    pub(crate) selectivity: f32,
 }
 
 /// Finds about `wanted` documents, among the segments that have a navigation table.
@@ -37,7 +39,7 @@ pub(crate) fn enter(snapshot: &Snapshot, allowed: &Allowed, probes: &[Probe], wa
     let increments = increments(probes);
     // A score, a part and a document, so that the best sort last.
     let mut found: Vec<u64> = Vec::new();
-    let mut threshold = 1;
+    let (mut threshold, mut let_in, mut shut_out) = (1, 0, 0);
     RUNNING.with_borrow_mut(|running| {
         for ((part, mask), number) in snapshot.parts.iter().zip(&allowed.masks).zip(0u64..) {
             let Some(navigation) = part.segment.navigation().filter(|_| mask.count > 0) else { continue };
@@ -55,8 +57,13 @@ pub(crate) fn enter(snapshot: &Snapshot, allowed: &Allowed, probes: &[Probe], wa
                 if found.len() < wanted {
                     threshold = threshold.max(guess_threshold(&running[..len], mask, first, wanted));
                 }
+                let before = found.len();
                 for (sixty_four, first) in running[..len].as_chunks::<64>().0.iter().zip((first..).step_by(64)) {
-                    let kept = at_least(sixty_four, threshold) & mask.word(first / 64);
+                    let reaching = at_least(sixty_four, threshold);
+                    let kept = reaching & mask.word(first / 64);
+                    if kept != reaching {
+                        shut_out += (kept ^ reaching).count_ones() as usize;
+                    }
                     for at in ones(kept).filter(|at| first + (*at as usize) < part.segment.len()) {
                         found.push(
                             u64::from(sixty_four[at as usize] >> 4) << 52
@@ -65,6 +72,7 @@ pub(crate) fn enter(snapshot: &Snapshot, allowed: &Allowed, probes: &[Probe], wa
                         );
                     }
                 }
+                let_in += found.len() - before;
                 if found.len() > wanted {
                     threshold = (*found.select_nth_unstable_by(wanted - 1, |a, b| b.cmp(a)).1 >> 52) as u16;
                     found.truncate(wanted);
@@ -74,7 +82,7 @@ pub(crate) fn enter(snapshot: &Snapshot, allowed: &Allowed, probes: &[Probe], wa
     });
     let mut docs = vec![Vec::new(); snapshot.parts.len()];
     found.iter().for_each(|key| docs[(key >> 32) as usize & 0xf_ffff].push(*key as u32));
-    Entries { docs, count: found.len() }
+    Entries { docs, count: found.len(), selectivity: (let_in + 1) as f32 / (let_in + shut_out + 1) as f32 }
 }
 
 /// Each probe's lead above its lane's tag. No document can total more than fits.

@@ -150,19 +150,29 @@ impl Search<'_> {
         Ok(candidates)
     }
 
-    /// None if a stage ran out of candidates while they still had a fair chance.
+    /// None if the query is too hard for this effort.
     fn among_sets(&self, router: &Router, ef: usize, rescorer: &mut Rescorer) -> Result<Option<Vec<Scored>>> {
         let documents: usize = self.snapshot.parts.iter().map(|part| part.segment.len()).sum();
-        let effort = Effort::new(ef, self.k, self.allowed.count as f32 / documents as f32);
+        let selectivity = self.allowed.count as f32 / documents as f32;
+        let effort = Effort::new(ef, self.k, selectivity);
         let place = |query: &Query| router.space.place_query(&query.vectors);
         let merged = merge(self.query, &place(self.query).vectors, effort.merge_budget);
         let (placed, is_l2) = (place(&merged), self.snapshot.options().metric == Metric::L2);
 
         let estimator = Estimator::new(router, &placed.vectors, &merged.weights, is_l2, &effort);
+        let enter = |wanted| enter(self.snapshot, self.allowed, &estimator.probes(&effort), wanted);
         let navigates = self.strategy != Strategy::Graph && self.allowed.count > ESTIMATE_ALL_FACTOR * effort.entries;
-        let entries = navigates.then(|| enter(self.snapshot, self.allowed, &estimator.probes(&effort), effort.entries));
-        // Where a filter shuts out all that the query is near, the lists lead nowhere.
-        let entries = entries.filter(|entries| entries.count >= effort.entries / 2);
+        // Where all are estimated anyway, a short list still shows how the filter treats the nearest documents.
+        let entries = if navigates {
+            Some(enter(effort.entries))
+        } else {
+            (0.05..1.0).contains(&selectivity).then(|| enter(self.k))
+        };
+        // If it shuts those out, the best of the rest lie close together, and estimates tell them apart badly.
+        if entries.as_ref().is_some_and(|entries| entries.selectivity < selectivity / 3.0) {
+            return Ok(None);
+        }
+        let entries = entries.filter(|entries| navigates && entries.count >= effort.entries / 2);
 
         // Under L2 the table holds half of each similarity.
         let unit = placed.factor * merged.total_weight() * if is_l2 { 2.0 } else { 1.0 };
