@@ -3,7 +3,9 @@
 import fcntl
 import os
 import signal
+import sys
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -25,6 +27,14 @@ def process_of(index, shard):
     return ask(index, shard, lambda _: os.getpid())
 
 
+def is_adding(index, shard):
+    def question(actor):
+        frames = (frame for top in sys._current_frames().values() for frame, _ in traceback.walk_stack(top))
+        return any(frame.f_code.co_name == "add" and frame.f_code.co_filename.endswith("_shard.py") for frame in frames)
+
+    return ask(index, shard, question)
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not condition():
@@ -38,7 +48,7 @@ def stalled_add(index, shard):
     with ThreadPoolExecutor() as pool, (index.path / f"shard-{shard:04}" / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         adding = pool.submit(index.add, IDS, VECTORS)
-        wait_until(lambda: ask(index, shard, lambda actor: actor._is_writing))
+        wait_until(lambda: is_adding(index, shard))
         yield adding
     adding.result()
 
@@ -110,7 +120,7 @@ def test_a_frozen_shard_fails_the_call(index, monkeypatch):
     finally:
         os.kill(process, signal.SIGCONT)
     assert len(index.search(VECTORS[0], k=100)) == len(IDS)
-    wait_until(lambda: not ask(index, 1, lambda actor: actor._is_writing))
+    wait_until(lambda: not is_adding(index, 1))
 
 
 def test_a_partly_failed_add_names_the_shard_and_can_be_repeated(index):
