@@ -36,9 +36,26 @@ pub(crate) fn calibrate(
             smaller.ef.map_or(usize::MAX, |ef| (3 * ef).max(k))
         });
         trials.truncate(if k > 10 { TRIALS_AT_LARGE_K } else { usize::MAX });
-        points.push(Tuner { snapshot, k, report: &report }.tune(&mut trials, originals, target, guess)?);
+        let tuner = Tuner { snapshot, k, report: &report };
+        let least = tuner.tune(&mut trials, originals, target, guess)?;
+        points.push(match least.ef.filter(|_| source == QuerySource::Documents) {
+            Some(ef) => tuner.recall_at(&trials, tuner.or_scan((ef as f32 * margin(snapshot, k)) as usize))?,
+            None => least,
+        });
     }
     Ok(Calibration { points, source, documents: snapshot.documents() })
+}
+
+/// How much more effort real queries get than trial queries needed.
+///
+/// Real queries are the easier where the corpus holds their answers. In a small corpus, and far down a ranking, they
+/// have none, and measure harder than trial queries.
+fn margin(snapshot: &Snapshot, k: usize) -> f32 {
+    match (snapshot.documents() < 20_000, k > 10) {
+        (true, false) => 2.0,
+        (_, true) => 1.2,
+        (false, false) => 1.0,
+    }
 }
 
 /// The recall of searches at `ef`, against a scan.
