@@ -38,8 +38,9 @@ pub(crate) fn calibrate(
         trials.truncate(if k > 10 { TRIALS_AT_LARGE_K } else { usize::MAX });
         let tuner = Tuner { snapshot, k, report: &report };
         let least = tuner.tune(&mut trials, originals, target, guess)?;
-        points.push(match least.ef.filter(|_| source == QuerySource::Documents) {
-            Some(ef) => tuner.recall_at(&trials, tuner.or_scan((ef as f32 * margin(snapshot, k)) as usize))?,
+        let margin = margin(snapshot, k);
+        points.push(match least.ef.filter(|_| source == QuerySource::Documents && margin > 1.0) {
+            Some(ef) => tuner.recall_at(&trials, tuner.or_scan((ef as f32 * margin) as usize))?,
             None => least,
         });
     }
