@@ -1,6 +1,6 @@
 //! Downloads from the Hugging Face hub into the cache that Python's `huggingface_hub` uses.
 //!
-//! The `hf-hub` crate would bring an async runtime (1.0) or ignore the system's trust store (0.5).
+//! The README says why this is not the `hf-hub` crate.
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};

@@ -11,7 +11,6 @@ mod passages;
 mod recipe;
 mod tokenizer;
 mod weights;
-mod words;
 
 pub use checkpoint::Download;
 pub use error::{Error, Result};

@@ -7,7 +7,7 @@ use crate::bert::{Bert, Config, Sequence};
 use crate::checkpoint::{Checkpoint, Download};
 use crate::layers::Linear;
 use crate::recipe::{Frame, Layout, Recipe};
-use crate::tokenizer::{Token, Tokenizer, span};
+use crate::tokenizer::{Token, Tokenizer, Word};
 use crate::weights::Weights;
 use crate::{Error, Result, passages};
 
@@ -118,11 +118,9 @@ impl Model {
     /// for a marker. This only tokenizes, so it is quick.
     pub fn document_words(&self, text: &str) -> Vec<Option<Range<usize>>> {
         let frame = &self.recipe.document;
-        let mut tokens = Vec::new();
-        self.tokenizer.normalizer.for_each_word(text, |word| {
-            let pieces = self.tokenizer.tokenize_word(word).into_iter();
-            tokens.extend(pieces.map(|piece| Token { span: Some(span(word)), ..piece }));
-        });
+        let widened =
+            |Word { span, tokens }| tokens.into_iter().map(move |token| Token { span: Some(span.clone()), ..token });
+        let tokens = self.tokenizer.words(text).flat_map(widened).collect();
         frame.wrap(tokens).tokens.into_iter().filter(|token| frame.keeps(token)).map(|token| token.span).collect()
     }
 
@@ -135,13 +133,13 @@ impl Model {
         let limit = cut_at.unwrap_or(self.max_tokens());
         let (mut sequences, mut truncated) = (Vec::new(), Vec::new());
         for (index, text) in texts.iter().enumerate() {
-            let (kept, count) = self.tokenizer.tokenize(text.as_ref(), limit - frame.markers());
-            let tokens = count + frame.markers();
-            if tokens > limit && cut_at.is_none() {
-                return Err(Error::TooLong { index, tokens, limit });
+            let mut rest = self.tokenizer.words(text.as_ref()).flat_map(|word| word.tokens);
+            sequences.push(frame.wrap(rest.by_ref().take(limit - frame.markers()).collect()));
+            let is_longer = rest.next().is_some();
+            if is_longer && cut_at.is_none() {
+                return Err(Error::TooLong { index, tokens: limit + 1 + rest.count(), limit });
             }
-            sequences.push(frame.wrap(kept));
-            truncated.push(tokens > limit);
+            truncated.push(is_longer);
         }
         let mut encodings = Vec::with_capacity(texts.len());
         // One batch per thread at a time bounds the memory. A thread that finishes early helps with the others'.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::tokenizer::Tokenizer;
+use crate::tokenizer::{Tokenizer, Word};
 
 /// How good a place is for a passage to end, worst first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,15 +34,15 @@ pub(crate) fn split(tokenizer: &Tokenizer, text: &str, budget: usize) -> Vec<Ran
             open_tokens -= open.drain(..cut).map(|unit| unit.tokens).sum::<usize>();
         }
     };
-    tokenizer.normalizer.for_each_word(text, |word| {
-        let tokens = tokenizer.tokenize_word(word).len();
-        if tokens <= budget {
-            push(word[0].span.start, tokens);
+    for Word { span, tokens } in tokenizer.words(text) {
+        if tokens.len() <= budget {
+            push(span.start, tokens.len());
         } else {
             // Part of a word has other pieces than the whole, but never more pieces than letters.
-            word.chunk_by(|a, b| a.span.start == b.span.start).for_each(|one| push(one[0].span.start, one.len()));
+            let letters = text[span.clone()].char_indices().map(|(at, c)| (span.start + at, tokenizer.letters(c)));
+            letters.filter(|&(_, count)| count > 0).for_each(|(start, count)| push(start, count));
         }
-    });
+    }
     cuts.push(text.len());
     cuts.windows(2).map(|ends| trim(text, ends[0]..ends[1])).collect()
 }

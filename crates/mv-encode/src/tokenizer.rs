@@ -1,20 +1,21 @@
-//! WordPiece, BERT's tokenizer. It never looks for special tokens in a text, so a literal `[SEP]` stays text.
-//!
-//! It gives the same ids as the `tokenizers` crate, without that crate's large tree of dependencies.
+//! BERT's tokenizer, from the parts in the `tokenizers` crate. The part that looks for special tokens in a text is left
+//! out, so a literal `[SEP]` stays text.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use serde::Deserialize;
-use serde_json::Value;
+use tokenizers::models::wordpiece::WordPiece;
+use tokenizers::normalizers::BertNormalizer;
+use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
+use tokenizers::{Model, NormalizedString, Normalizer, OffsetType, PreTokenizedString, PreTokenizer};
+use unicode_categories::UnicodeCategories;
 
 use crate::checkpoint::{Checkpoint, read_text};
-use crate::words::{Letter, Normalizer};
 use crate::{Error, Result};
 
-/// A longer word is one unknown token.
-const MAX_WORD_LETTERS: usize = 100;
-const CONTINUATION: &str = "##";
+/// The crate takes about 100 bytes for each byte of text, so a long text goes through in stretches of about this size.
+const STRETCH_BYTES: usize = 1 << 14;
 
 #[derive(Clone)]
 pub(crate) struct Token {
@@ -23,25 +24,21 @@ pub(crate) struct Token {
     pub span: Option<Range<usize>>,
 }
 
-pub(crate) struct Tokenizer {
-    pub normalizer: Normalizer,
-    pieces: HashMap<String, u32>,
-    /// Can serve as markers, but are never found in a text.
-    added: HashMap<String, u32>,
-    unknown: u32,
+/// A punctuation mark or an ideograph is a word of its own.
+pub(crate) struct Word {
+    pub span: Range<usize>,
+    pub tokens: Vec<Token>,
 }
 
+/// As in `tokenizer.json`.
 #[derive(Deserialize)]
-struct TokenizerFile {
-    normalizer: Normalizer,
-    model: Vocabulary,
+pub(crate) struct Tokenizer {
+    normalizer: BertNormalizer,
+    pre_tokenizer: BertPreTokenizer,
+    model: WordPiece,
+    /// Can serve as markers, but are never found in a text.
     #[serde(default)]
     added_tokens: Vec<AddedToken>,
-}
-
-#[derive(Deserialize)]
-struct Vocabulary {
-    vocab: HashMap<String, u32>,
 }
 
 #[derive(Deserialize)]
@@ -50,91 +47,104 @@ struct AddedToken {
     id: u32,
 }
 
+/// As in `tokenizer_config.json`.
+#[derive(Default, Deserialize)]
+struct Settings {
+    do_lower_case: Option<bool>,
+    strip_accents: Option<bool>,
+    tokenize_chinese_chars: Option<bool>,
+}
+
 impl Tokenizer {
     pub fn load(checkpoint: &Checkpoint, vocab_size: usize) -> Result<Self> {
-        let (normalizer, pieces, added) = match checkpoint.optional_json::<Value>("tokenizer.json")? {
-            Some(json) => {
-                check_is_wordpiece(&json)?;
-                let path = checkpoint.require("tokenizer.json")?;
-                let file: TokenizerFile = serde_json::from_value(json).map_err(|cause| Error::file(&path, cause))?;
-                let added = file.added_tokens.into_iter().map(|token| (token.content, token.id)).collect();
-                (file.normalizer, file.model.vocab, added)
-            }
-            None => (
-                checkpoint.optional_json("tokenizer_config.json")?.unwrap_or_default(),
-                read_text(&checkpoint.require("vocab.txt")?)?.lines().map(str::to_owned).zip(0..).collect(),
-                checkpoint.optional_json("added_tokens.json")?.unwrap_or_default(),
-            ),
+        let tokenizer = match checkpoint.optional_json::<serde_json::Value>("tokenizer.json")? {
+            Some(json) => Self::deserialize(&json)
+                .map_err(|cause| Error::Unsupported(format!("its tokenizer.json is not BERT's WordPiece: {cause}")))?,
+            None => Self::from_vocabulary(checkpoint)?,
         };
-        let mut tokenizer = Self { normalizer, pieces, added, unknown: 0 };
-        tokenizer.unknown = tokenizer.require("[UNK]")?;
-        match tokenizer.pieces.iter().chain(&tokenizer.added).find(|&(_, &id)| id as usize >= vocab_size) {
-            Some((token, id)) => {
-                Err(Error::Unsupported(format!("its token {token:?} has id {id}, but its vocab_size is {vocab_size}")))
-            }
-            None => Ok(tokenizer),
+        let added = tokenizer.added_tokens.iter().map(|token| (token.content.clone(), token.id));
+        if let Some((token, id)) =
+            tokenizer.model.get_vocab().into_iter().chain(added).find(|&(_, id)| id as usize >= vocab_size)
+        {
+            return Err(Error::Unsupported(format!(
+                "its token {token:?} has id {id}, but its vocab_size is {vocab_size}"
+            )));
         }
+        let unknown = &tokenizer.model.unk_token;
+        tokenizer.model.token_to_id(unknown).ok_or_else(|| missing(unknown))?;
+        Ok(tokenizer)
+    }
+
+    fn from_vocabulary(checkpoint: &Checkpoint) -> Result<Self> {
+        let Settings { do_lower_case, strip_accents, tokenize_chinese_chars: chinese } =
+            checkpoint.optional_json("tokenizer_config.json")?.unwrap_or_default();
+        let path = checkpoint.require("vocab.txt")?;
+        let model = WordPiece::read_bytes(read_text(&path)?.as_bytes())
+            .and_then(|vocabulary| WordPiece::builder().vocab(vocabulary).build());
+        let added: HashMap<String, u32> = checkpoint.optional_json("added_tokens.json")?.unwrap_or_default();
+        Ok(Self {
+            normalizer: BertNormalizer::new(true, chinese != Some(false), strip_accents, do_lower_case != Some(false)),
+            pre_tokenizer: BertPreTokenizer,
+            model: model.map_err(|cause| Error::file(&path, cause))?,
+            added_tokens: added.into_iter().map(|(content, id)| AddedToken { content, id }).collect(),
+        })
     }
 
     pub fn id(&self, token: &str) -> Option<u32> {
-        self.added.get(token).or_else(|| self.pieces.get(token)).copied()
+        let added = self.added_tokens.iter().find(|added| added.content == token);
+        added.map(|added| added.id).or_else(|| self.model.token_to_id(token))
     }
 
     pub fn require(&self, token: &str) -> Result<u32> {
-        self.id(token).ok_or_else(|| Error::Unsupported(format!("its vocabulary has no {token:?}")))
+        self.id(token).ok_or_else(|| missing(token))
     }
 
-    /// The text's first `limit` tokens, and how many it has in all.
-    pub fn tokenize(&self, text: &str, limit: usize) -> (Vec<Token>, usize) {
-        let (mut tokens, mut count) = (Vec::new(), 0);
-        self.normalizer.for_each_word(text, |word| {
-            let pieces = self.tokenize_word(word);
-            count += pieces.len();
-            tokens.extend(pieces.into_iter().take(limit - tokens.len()));
+    pub fn words<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Word> + 'a {
+        let mut start = 0;
+        let stretches = std::iter::from_fn(move || {
+            let least = text.ceil_char_boundary(start + STRETCH_BYTES);
+            // No word goes on past one of these.
+            let end = text[least..].find([' ', '\n', ',', '。']).map_or(text.len(), |at| least + at);
+            Some(std::mem::replace(&mut start, end)..end).filter(|stretch| !stretch.is_empty())
         });
-        (tokens, count)
+        stretches.flat_map(|stretch| self.words_in(text, stretch).expect("only a missing unknown token can fail"))
     }
 
-    pub fn tokenize_word(&self, word: &[Letter]) -> Vec<Token> {
-        self.longest_pieces(word).unwrap_or_else(|| vec![Token { id: self.unknown, span: Some(span(word)) }])
+    /// How many characters `c` becomes, and so the most tokens that it can add to a word.
+    pub fn letters(&self, c: char) -> usize {
+        let mut letters = NormalizedString::from(c.to_string());
+        self.normalizer.normalize(&mut letters).map_or(0, |()| letters.get().chars().count())
     }
 
-    fn longest_pieces(&self, word: &[Letter]) -> Option<Vec<Token>> {
-        if word.len() > MAX_WORD_LETTERS {
-            return None;
+    fn words_in(&self, text: &str, stretch: Range<usize>) -> tokenizers::Result<Vec<Word>> {
+        let mut split = PreTokenizedString::from(&text[stretch.clone()]);
+        split.normalize(|text| self.normalizer.normalize(text))?;
+        self.pre_tokenizer.pre_tokenize(&mut split)?;
+        split.tokenize(|word| self.model.tokenize(word.get()))?;
+        let encoding = split.into_encoding(None, 0, OffsetType::Byte)?;
+        let mut words = Vec::<Word>::new();
+        for ((&id, (start, end)), &word) in
+            encoding.get_ids().iter().zip(encoding.get_offsets()).zip(encoding.get_word_ids())
+        {
+            let span = stretch.start + start..self.past_accents(text, stretch.start + end);
+            if word == Some(words.len() as u32) {
+                words.push(Word { span: span.clone(), tokens: Vec::new() });
+            }
+            if let Some(word) = words.last_mut() {
+                word.span.end = span.end;
+                word.tokens.push(Token { id, span: Some(span) });
+            }
         }
-        let (mut tokens, mut rest) = (Vec::new(), word);
-        while !rest.is_empty() {
-            let mut candidate = String::from(if tokens.is_empty() { "" } else { CONTINUATION });
-            candidate.extend(rest.iter().map(|letter| letter.value));
-            let (id, length) = (1..=rest.len()).rev().find_map(|length| {
-                let found = self.pieces.get(&candidate);
-                candidate.pop();
-                Some((*found?, length))
-            })?;
-            tokens.push(Token { id, span: Some(span(&rest[..length])) });
-            rest = &rest[length..];
-        }
-        Some(tokens)
+        Ok(words)
+    }
+
+    /// A highlight must not part a letter from an accent that was stripped.
+    fn past_accents(&self, text: &str, end: usize) -> usize {
+        let is_stripped = |c: char| !c.is_ascii() && c.is_mark_nonspacing() && self.letters(c) == 0;
+        text.len() - text[end..].trim_start_matches(is_stripped).len()
     }
 }
 
-pub(crate) fn span(letters: &[Letter]) -> Range<usize> {
-    letters[0].span.start..letters[letters.len() - 1].span.end
-}
-
-fn check_is_wordpiece(json: &Value) -> Result<()> {
-    let supported: [(_, _, Value); 4] = [
-        ("normalizer", "type", "BertNormalizer".into()),
-        ("pre_tokenizer", "type", "BertPreTokenizer".into()),
-        // Older files give the model no type; only WordPiece has both of these.
-        ("model", "continuing_subword_prefix", CONTINUATION.into()),
-        ("model", "max_input_chars_per_word", MAX_WORD_LETTERS.into()),
-    ];
-    match supported.iter().find(|(part, key, expected)| json[part][key] != *expected) {
-        Some((part, key, expected)) => {
-            Err(Error::Unsupported(format!("its tokenizer's {part}.{key} is {}, not {expected}", json[part][key])))
-        }
-        None => Ok(()),
-    }
+fn missing(token: &str) -> Error {
+    Error::Unsupported(format!("its vocabulary has no {token:?}"))
 }

@@ -28,9 +28,12 @@ fn pylate() -> Folder {
     folder.write("modules.json", modules.to_string());
     let vocab: Value = vocabulary().into_iter().zip(0..).collect();
     let tokenizer = json!({
-        "normalizer": {"type": "BertNormalizer", "lowercase": false},
+        "normalizer": {"type": "BertNormalizer", "clean_text": true, "handle_chinese_chars": true, "lowercase": false},
         "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "model": {"continuing_subword_prefix": "##", "max_input_chars_per_word": 100, "vocab": vocab},
+        "model": {
+            "type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100, "vocab": vocab,
+        },
         "added_tokens": [{"content": "[Q] ", "id": 2}, {"content": "[D] ", "id": 1}],
     });
     folder.write("tokenizer.json", tokenizer.to_string());
@@ -92,6 +95,7 @@ fn other_models_are_refused_by_cause() {
         ("config.json", "intermediate_size", json!(1u64 << 40), "has the shape [40, 32]"),
         ("config.json", "vocab_size", json!(10), "vocab_size is 10"),
         ("tokenizer.json", "pre_tokenizer", json!({"type": "ByteLevel"}), "ByteLevel"),
+        ("tokenizer.json", "normalizer", json!({"type": "NFC"}), "not BERT's WordPiece"),
         ("1_Dense/config.json", "use_residual", json!(true), "residual"),
         ("1_Dense/config.json", "activation_function", json!("Tanh"), "activation"),
         ("config_sentence_transformers.json", "query_prefix", json!("[X]"), "has no \"[X]\""),

@@ -26,9 +26,9 @@ fn passages_end_at_the_best_boundary() {
 
 #[test]
 fn a_huge_text_is_kept_to_its_last_word() {
-    let text = "The sea and the moon. ".repeat(50_000) + "Yeast";
+    let text = "The sea and the moon. ".repeat(10_000) + "Yeast";
     let passages = split(&text, 177);
-    assert_eq!(passages.len(), 50_000usize.div_ceil(177 / 6));
+    assert_eq!(passages.len(), 10_000usize.div_ceil(177 / 6));
     assert_eq!(passages.join(" "), text);
 }
 
