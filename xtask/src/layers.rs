@@ -11,8 +11,8 @@ const ALLOWED: [(&str, &[&str]); 7] = [
     ("mv-graph", &["mv-kernels?", "mv-quant?"]),
     ("mv-encode", &[]),
     ("mv-index", &["mv-kernels", "mv-quant", "mv-graph", "mv-encode?"]),
-    ("mv-cli", &["mv-index", "mv-encode?"]),
-    ("mv-python", &["mv-index", "mv-encode?"]),
+    ("mv-cli", &["mv-index"]),
+    ("mv-python", &["mv-index"]),
 ];
 
 #[test]

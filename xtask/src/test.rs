@@ -14,7 +14,9 @@ pub fn run(args: &[&str]) -> Result<()> {
         }
         ["python" | "mv-python", rest @ ..] => pytest("test", &["test"], "", rest),
         ["adapters", rest @ ..] => {
-            pytest("adapters", &["test", "test-adapters", "pylate", "langchain"], "adapters", rest)
+            // LangChain's suite leaves its async tests unmarked.
+            let args = [&["--asyncio-mode=auto"], rest].concat();
+            pytest("adapters", &["test", "test-adapters", "pylate", "langchain"], "adapters", &args)
         }
         ["ray", rest @ ..] => pytest("ray", &["test", "ray"], "ray", rest),
         [name, rest @ ..] => cargo("test --all-features --package").arg(name).args(rest).run(),
