@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::Stream;
 use super::lines::parse_lines;
 use super::reader::{Document, Documents, Summary, same_dim};
-use super::record::{Record, parse_json, vectors_name};
+use super::record::{Record, json_cause, parse_json, vectors_name};
 
 pub(super) struct JsonVectors(Stream<(Document, Vec<Vec<f32>>)>);
 
@@ -57,6 +57,8 @@ fn after_bracket(json: &str) -> Option<&str> {
 
 fn parse_rows(json: &str) -> Result<Vec<Vec<f32>>> {
     let nested = after_bracket(json).is_some_and(|rest| rest.starts_with(['[', ']']));
-    let rows = if nested { parse_json(json) } else { parse_json(json).map(|row| vec![row]) };
-    rows.map_err(|error| anyhow!("expected a list of numbers, or a list of such lists: {error}"))
+    let rows = if nested { serde_json::from_str(json) } else { serde_json::from_str(json).map(|row| vec![row]) };
+    rows.map_err(|error| {
+        anyhow!("expected one document's vectors on each line, as lists of numbers: {}", json_cause(&error))
+    })
 }

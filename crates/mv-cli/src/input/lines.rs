@@ -1,6 +1,6 @@
 //! Text files, line by line.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -8,13 +8,36 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{MAX_LINE_BYTES, Stream, file};
 
-/// The file's bytes without a BOM, and converted if the BOM said UTF-16.
+/// The file's bytes without a BOM, converted if the BOM said UTF-16, and with LF for every line ending.
 pub(super) fn decoded(path: &Path) -> Result<impl Read + Send + use<>> {
-    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file::open(path)?))
+    let inner = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file::open(path)?);
+    Ok(LineFeeds { inner, previous: 0 })
+}
+
+/// Turns CRLF and CR into LF.
+struct LineFeeds<R> {
+    inner: R,
+    previous: u8,
+}
+
+impl<R: Read> Read for LineFeeds<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let (count, mut kept) = (self.inner.read(buffer)?, 0);
+            for at in 0..count {
+                let byte = buffer[at];
+                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                kept += usize::from([std::mem::replace(&mut self.previous, byte), byte] != *b"\r\n");
+            }
+            if kept > 0 || count == 0 {
+                return Ok(kept);
+            }
+        }
+    }
 }
 
 /// Reads at most one byte more than [`MAX_LINE_BYTES`], for [`utf8`] to refuse.
-pub(super) fn limited<R: Read>(reader: R) -> std::io::Take<R> {
+pub(super) fn limited<R: Read>(reader: R) -> io::Take<R> {
     reader.take(MAX_LINE_BYTES as u64 + 1)
 }
 
@@ -32,7 +55,7 @@ pub(super) fn parse_lines<T>(
     let mut number = 0;
     Ok(Box::new(std::iter::from_fn(move || {
         let line = next_line(&mut reader, &mut number).transpose()?;
-        Some(line.and_then(|line| parse(line.trim_end_matches(['\r', '\n']))).with_context(|| format!("line {number}")))
+        Some(line.and_then(|line| parse(line.trim_end_matches('\n'))).with_context(|| format!("line {number}")))
     })))
 }
 
@@ -49,8 +72,6 @@ fn next_line(reader: &mut impl BufRead, number: &mut u64) -> Result<Option<Strin
             return Ok(None);
         }
         let line = utf8(bytes)?;
-        let only_returns = *number == 1 && line.trim().contains('\r');
-        ensure!(!only_returns, "lines end in a bare carriage return; save the file with LF or CRLF");
         if !line.trim().is_empty() {
             return Ok(Some(line));
         }

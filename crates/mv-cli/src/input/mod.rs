@@ -23,12 +23,10 @@ pub use qrels::{Qrels, read_qrels};
 pub use reader::{Batch, Layout, Reader, Source, Summary};
 pub use texts::{Text, read_texts};
 
-/// The most dimensions that an array's vectors may have.
-pub const MAX_DIM: usize = 1 << 16;
 /// The most numbers (vectors times dimensions) that one document of an array may have.
-pub const MAX_DOCUMENT_VALUES: usize = 1 << 30;
+const MAX_DOCUMENT_VALUES: usize = 1 << 30;
 /// The longest line of a text file, and the largest file of a text folder.
-pub const MAX_LINE_BYTES: usize = 256 << 20;
+const MAX_LINE_BYTES: usize = 256 << 20;
 
 /// Items read one at a time.
 type Stream<T> = Box<dyn Iterator<Item = anyhow::Result<T>> + Send>;

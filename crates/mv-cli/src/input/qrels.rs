@@ -52,6 +52,6 @@ fn parse_label(line: &str) -> Result<Option<(String, String, i32)>> {
             break;
         }
     }
-    let grade = problem.context("expected `query document grade` or `query iteration document grade`")?;
-    bail!("the grade {grade} is not a whole number")
+    let expected = "expected `query document grade` or `query iteration document grade`, in that order";
+    bail!("the grade {} is not a whole number; {expected}", problem.context(expected)?)
 }

@@ -51,8 +51,6 @@ pub enum Layout {
 pub struct Summary {
     /// How many documents the batches will hold.
     pub documents: Option<usize>,
-    /// How many vectors the batches will hold.
-    pub rows: Option<usize>,
     /// The vectors' dimension.
     pub dim: Option<usize>,
     /// How the vectors are divided.

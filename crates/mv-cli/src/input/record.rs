@@ -72,11 +72,14 @@ pub(super) fn vectors_name(key: Option<&str>, candidates: &[&str]) -> Result<Str
     })
 }
 
-/// Parses one line, leaving serde's "line 1" out of the error.
 pub(super) fn parse_json<'a, T: Deserialize<'a>>(line: &'a str) -> Result<T> {
     serde_json::from_str(line).map_err(|error| {
-        let message = error.to_string();
-        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        anyhow!("not valid JSON Lines (one object on each line): {cause:.200} at column {}", error.column())
+        anyhow!("not valid JSON Lines (one object on each line): {} at column {}", json_cause(&error), error.column())
     })
+}
+
+/// Without serde's "at line 1", which is not the file's line.
+pub(super) fn json_cause(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    format!("{:.200}", message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause))
 }

@@ -12,6 +12,11 @@ use super::file::shown;
 use super::lines::{decoded, first_line, utf8};
 use super::record::{Record, find_name, id_name};
 
+pub(super) const HEADER_FIRST: &str = "the header must be the first row, so remove any title above it";
+
+/// A row this near the top that does not fit the header may be the real one.
+const TITLE_LINES: u64 = 10;
+
 /// What R, pandas and databases write for a missing number.
 const MISSING: [&str; 6] = ["NA", "N/A", "#N/A", "NaN", "null", "None"];
 
@@ -133,12 +138,19 @@ fn open_rows(path: &Path) -> Result<(Vec<String>, Stream<Row>)> {
         bail!("the header has two columns named {}", shown(repeated));
     }
     let width = names.len();
+    // Unnamed columns on the left are a data frame's index. Further right they would lose their values.
+    let unnamed: Vec<_> =
+        (0..width).skip_while(|at| names[*at].is_empty()).filter(|at| names[*at].is_empty()).collect();
     // With one column and so no id, `""` is how writers keep the place of a document without a value.
     let rows = rows.filter(move |row| width == 1 || !row.as_ref().is_ok_and(blank)).map(move |row| {
         let Row { line, cells } = row?;
         let swallowed_rows = cells.iter().any(|cell| cell.contains(END_OF_FILE));
         ensure!(!swallowed_rows, "line {line}: a cell opens a quote that is never closed");
-        ensure!(cells.len() == width, "line {line}: {} cells, but the header has {width}", cells.len());
+        let hint = if line <= TITLE_LINES { format!("; {HEADER_FIRST}") } else { String::new() };
+        ensure!(cells.len() == width, "line {line}: {} cells, but the header has {width}{hint}", cells.len());
+        if let Some(at) = unnamed.iter().find(|at| !cells[**at].is_empty()) {
+            bail!("line {line}: column {} has a value, but no name in the header{hint}", at + 1);
+        }
         Ok(Row { line, cells })
     });
     Ok((names, Box::new(rows)))

@@ -11,7 +11,7 @@ use super::Stream;
 use super::file::{extension, is_json_lines, shown, stream_within, within};
 use super::lines::{decoded, first_line, limited, parse_lines, utf8};
 use super::record::{Record, find_name, id_name};
-use super::table::{read_table, separator};
+use super::table::{HEADER_FIRST, read_table, separator};
 
 const TEXT_NAMES: [&str; 7] = ["text", "contents", "content", "body", "passage", "query", "question"];
 
@@ -44,19 +44,29 @@ fn read_file(path: &Path) -> Result<Stream<Text>> {
     if is_json_lines(path) {
         return parse_lines(path, move |line| numbering.text_of(Record::from_json(line)?));
     }
+    let format = extension(path);
+    ensure!(
+        ["txt", "tsv", "csv"].contains(&&*format),
+        "unknown format; expected .jsonl, .tsv, .csv, .txt, or a folder of .txt and .md files"
+    );
     let first = first_line(path)?;
     let names = || first.split(separator(&first)).map(|name| name.trim().trim_matches('"'));
     let has_header = id_name(names().take(1)).is_some()
         || names().next().is_some_and(|name| is_text_name(name) || name.is_empty())
         || id_name(names()).is_some() && names().any(is_text_name);
-    match extension(path).as_str() {
+    match format.as_str() {
+        _ if first.is_empty() => Ok(Box::new(std::iter::empty())),
         "txt" if !first.contains('\t') => parse_lines(path, move |line| {
             Ok(Text { id: numbering.id(None)?, numbered: true, text: line.trim().to_owned(), ..Text::default() })
         }),
         // Files without a header, such as MS MARCO's, may not quote: a text may begin with a lone `"`.
-        "tsv" | "txt" if !has_header => parse_lines(path, headerless_row),
-        "tsv" | "txt" | "csv" => {
-            let name = find_name(&TEXT_NAMES, names()).context("the header has no column named \"text\"")?;
+        "tsv" | "txt" if !has_header => {
+            let mut is_first = true;
+            parse_lines(path, move |line| headerless_row(line, std::mem::take(&mut is_first)))
+        }
+        _ => {
+            let missing = || format!("the header {} has no column named \"text\"; {HEADER_FIRST}", shown(&first));
+            let name = find_name(&TEXT_NAMES, names()).with_context(missing)?;
             let rows = read_table(path, &[&name, "title"])?;
             Ok(Box::new(rows.zip(1u64..).map(move |(record, row)| {
                 let mut record = record?;
@@ -64,7 +74,6 @@ fn read_file(path: &Path) -> Result<Stream<Text>> {
                 numbering.text_of(record).with_context(|| format!("row {row}"))
             })))
         }
-        _ => bail!("unknown format; expected .jsonl, .tsv, .csv, .txt, or a folder of .txt and .md files"),
     }
 }
 
@@ -72,13 +81,22 @@ fn is_text_name(name: &str) -> bool {
     find_name(&TEXT_NAMES, [name]).is_some()
 }
 
-fn headerless_row(line: &str) -> Result<Text> {
+fn headerless_row(line: &str, is_first: bool) -> Result<Text> {
     let mut cells = line.split('\t').map(|cell| unquoted(cell.trim()));
     let (Some(id), Some(text), title, None) = (cells.next(), cells.next(), cells.next(), cells.next()) else {
         bail!("expected an id, a text and optionally a title, separated by tabs");
     };
     ensure!(!id.is_empty(), "the id is empty");
-    Ok(Text { id, title: title.unwrap_or_default(), text, ..Text::default() })
+    let title = title.unwrap_or_default();
+    ensure!(
+        !(is_first && text.is_empty() && title.is_empty()),
+        "{} has no text beside it, so it looks like the table's title; remove that row",
+        shown(&id)
+    );
+    let is_swapped = is_first && id.contains(' ') && !text.is_empty() && text.is_ascii() && !text.contains(' ');
+    ensure!(!is_swapped, "{} looks like a text, but the id comes first; add a header that names both", shown(&id));
+    ensure!(!(is_text_name(&text) && id_name([&id]).is_some()), "this looks like a header; {HEADER_FIRST}");
+    Ok(Text { id, title, text, ..Text::default() })
 }
 
 /// Removes quotes only from a cell that is quoted as a CSV writer would.
@@ -137,7 +155,7 @@ fn read_folder(root: &Path) -> Result<Stream<Text>> {
             let id = parts.context("the file's name is not UTF-8")?.join("/");
             let mut bytes = Vec::new();
             limited(decoded(&path)?).read_to_end(&mut bytes)?;
-            Ok(Text { id, text: utf8(bytes)?.replace("\r\n", "\n").trim().to_owned(), ..Text::default() })
+            Ok(Text { id, text: utf8(bytes)?.trim().to_owned(), ..Text::default() })
         })
     })))
 }

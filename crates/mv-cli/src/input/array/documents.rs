@@ -1,12 +1,13 @@
 //! Divides an array's rows into documents.
 
 use anyhow::{Result, bail, ensure};
+use mv_index::limits::MAX_DIM;
 
 use super::Array;
 use super::values::Values;
+use crate::input::MAX_DOCUMENT_VALUES;
 use crate::input::reader::{Document, Documents, Layout, Summary};
 use crate::input::record::Record;
-use crate::input::{MAX_DIM, MAX_DOCUMENT_VALUES};
 
 pub(in crate::input) struct ArrayDocuments {
     values: Values,
@@ -22,11 +23,10 @@ pub(in crate::input) struct ArrayDocuments {
 impl ArrayDocuments {
     pub(super) fn new(array: Array, doclens: Option<Vec<usize>>, ids: Option<Vec<String>>) -> Result<ArrayDocuments> {
         ensure!(array.element.is_float(), "vectors must be f16, bf16, f32 or f64, not {:?} values", array.element.kind);
-        let total = doclens.as_ref().map(|doclens| doclens.iter().sum::<usize>());
         let (documents, slot, dim, layout) = match (&array.shape[..], &doclens) {
             (&[rows, dim], None) => (rows, Some(1), dim, Layout::OneRowEach),
             (&[rows, dim], Some(doclens)) => {
-                let total = total.unwrap_or(0);
+                let total = doclens.iter().sum::<usize>();
                 ensure!(total == rows, "the doclens sum to {total}, but the array has {rows} rows");
                 (doclens.len(), None, dim, Layout::Exact)
             }
@@ -52,8 +52,7 @@ impl ArrayDocuments {
         if let Some(ids) = &ids {
             ensure!(ids.len() == documents, "{documents} documents, but {} ids", ids.len());
         }
-        let rows = total.unwrap_or_else(|| documents * longest);
-        let summary = Summary { documents: Some(documents), rows: Some(rows), dim: Some(dim), layout };
+        let summary = Summary { documents: Some(documents), dim: Some(dim), layout };
         let ids = ids.unwrap_or_default().into_iter();
         Ok(ArrayDocuments { values: Values::new(array)?, summary, dim, slot, doclens, ids, position: 0 })
     }

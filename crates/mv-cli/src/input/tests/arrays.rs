@@ -79,7 +79,7 @@ fn every_format_gives_the_same_documents() {
     for (name, bytes) in samples() {
         let source =
             Source { doclens: Some(folder.file("l.npy", npy(">i4", "2,", &[2.0, 1.0]))), ..folder.source(name, bytes) };
-        let summary = Summary { documents: Some(2), rows: Some(3), dim: Some(2), layout: Layout::Exact };
+        let summary = Summary { documents: Some(2), dim: Some(2), layout: Layout::Exact };
         assert_eq!((source.open().unwrap().summary(), &read(&source).unwrap()), (summary, &expected), "{name}");
     }
     assert_eq!(read(&folder.source("own.safetensors", safetensors([3, 2]))).unwrap(), expected);

@@ -1,10 +1,11 @@
 use super::*;
 
 /// The same text as different editors save it.
-fn saved_forms(text: &str) -> [Vec<u8>; 4] {
+fn saved_forms(text: &str) -> [Vec<u8>; 5] {
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    [text.into(), format!("\n{}\n\n", text.replace('\n', "\n\n")).into(), windows.into(), utf16]
+    let spaced = format!("\n{}\n\n", text.replace('\n', "\n\n"));
+    [text.into(), spaced.into(), text.replace('\n', "\r").into(), windows.into(), utf16]
 }
 
 fn texts(path: PathBuf) -> Result<Vec<(String, String, String)>> {
@@ -40,7 +41,8 @@ fn json_lines_carry_ids_and_metadata() {
 fn bad_json_lines_name_the_line() {
     for (text, cause) in [
         ("[1, 2]\n\n[[1, 2], [3]]", "v.jsonl: line 3: a vector has 1 dimensions, but earlier ones have 2"),
-        ("[1]\n[1, NaN]", "line 2: expected a list of numbers"),
+        ("[1]\n[1, NaN]", "line 2: expected one document's vectors"),
+        ("[1]\r\n\r[1, 2]", "line 3: a vector has 2"),
         ("{\"v\": [1]}\n{\"pages\": [1]}", "line 2: found no vectors named \"v\""),
         ("{\"v\": [1], \"id\": 1}\n{\"v\": [1]}", "document 2 has no id"),
     ] {
@@ -80,6 +82,8 @@ fn mismatches_name_both_sides() {
         ("id\na\nc", "a\nb", "none of the 2 rows has the id \"b\""),
         ("id\na\na", "a\nb", "rows 1 and 2 both have"),
         ("a,b\n1,2\n3", "a\nb", "line 3: 1 cells, but the header has 2"),
+        ("Report,\n,\nid,n\na,1", "a\nb", "line 3: column 2 has a value, but no name in the header; the header must"),
+        ("Report\nid,n\na,1", "a\nb", "remove any title"),
         ("a\n1\n\"1,234.5\"", "a\nb", "ambiguous"),
         ("a;b\n1;2\n3;1,234", "a\nb", "line 3: \"1,234\" in column \"b\" is ambiguous"),
     ] {
@@ -105,6 +109,21 @@ fn text_formats_agree() {
     refused(texts(Folder::new().file("c.tsv", b"1\ta\n2\t\xe9")), "c.tsv: line 2: not UTF-8");
     refused(texts(Folder::new().file("c.tsv", "id\ttext\n1\t\"a\n2\tb")), "line 2: a cell opens a quote");
     refused(texts(Folder::new().file("c.csv", "id,text\n1,\"a\n2,b")), "line 2: a cell opens a quote");
+}
+
+#[test]
+fn a_title_row_or_swapped_columns_are_named() {
+    for (name, text, cause) in [
+        ("c.tsv", "Report\t\n\t\n1\ta", "line 1: \"Report\" has no text beside it"),
+        ("c.tsv", "Report\t2024\nid\ttext\n1\ta", "line 2: this looks like a header"),
+        ("c.tsv", "a cat\td1", "line 1: \"a cat\" looks like a text"),
+        ("c.csv", "Report,\nid,text\n1,a", "remove any title"),
+    ] {
+        refused(texts(Folder::new().file(name, text)), cause);
+    }
+    assert_eq!(texts(Folder::new().file("c.tsv", "1\ta\n2\t")).unwrap().len(), 2);
+    assert_eq!(texts(Folder::new().file("c.csv", "\n")).unwrap(), []);
+    refused(texts(Folder::new().file("c.jsonl.gz", b"\x1f\x8b")), "unknown format");
 }
 
 #[test]
