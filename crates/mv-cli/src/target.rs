@@ -1,7 +1,8 @@
 //! The index that `add` writes to: opened, or made if it is missing.
 
-use std::fmt::Debug;
+use std::fmt::{Debug, Write as _};
 use std::fs;
+use std::io::Write as _;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,6 +11,7 @@ use mv_index::{Encoding, Error, Index, IndexOptions, Metric, Mode, Preset, Progr
 use crate::progress::Bar;
 
 /// Lies in a new index until its first add is done, so that the settings of one that was killed bind nobody.
+/// It lists the files that the empty index was made of.
 const UNFINISHED: &str = "first-add-unfinished";
 
 #[derive(clap::Args)]
@@ -109,12 +111,22 @@ impl Target<'_> {
         }
         match Index::create(self.path, options.context("the input has no vectors, so there is nothing to index")?) {
             Ok(index) => {
-                fs::write(self.path.join(UNFINISHED), "").with_context(|| self.path.display().to_string())?;
+                self.mark_unfinished().with_context(|| self.path.display().to_string())?;
                 Ok(index)
             }
             // Another process may have made it just now.
             Err(error) => self.existing()?.ok_or(error.into()),
         }
+    }
+
+    fn mark_unfinished(&self) -> Result<()> {
+        let mut names = String::new();
+        for entry in fs::read_dir(self.path)? {
+            writeln!(names, "{}", entry?.file_name().display())?;
+        }
+        let mut marker = tempfile::Builder::new().make_in(self.path, |path| fs::File::create_new(path))?;
+        marker.write_all(names.as_bytes())?;
+        Ok(marker.persist(self.path.join(UNFINISHED)).map(drop)?)
     }
 
     /// Removes an index that no add has ever finished on, and none of the other files that its folder may hold.
@@ -128,9 +140,12 @@ impl Target<'_> {
         if !is_unfinished()? {
             return Ok(false);
         }
-        for file in [UNFINISHED, "manifest", "lock"] {
-            fs::remove_file(self.path.join(file))?;
-        }
+        let names = fs::read_to_string(self.path.join(UNFINISHED))?;
+        let mut files: Vec<_> = fs::read_dir(self.path)?.collect::<Result<_, _>>()?;
+        files.retain(|file| names.lines().chain([UNFINISHED]).any(|name| file.file_name() == name));
+        // What holds data goes first, while the lock still keeps other writers out.
+        files.sort_by_cached_key(|file| file.metadata().is_ok_and(|file| file.len() == 0));
+        files.iter().try_for_each(|file| fs::remove_file(file.path()))?;
         Ok(true)
     }
 }
