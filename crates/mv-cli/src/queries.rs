@@ -52,13 +52,21 @@ impl QueryFiles {
     pub fn load(&self, index: &Index, question: Option<&str>) -> Result<Queries> {
         let limit = self.limit.unwrap_or(usize::MAX);
         if let Some(path) = &self.queries {
-            let (ids, vectors) = self.read_vectors(path, index)?.into_iter().take(limit).unzip();
+            let queries = self.read_vectors(path, index)?;
+            require_any(&queries, path)?;
+            let (ids, vectors) = queries.into_iter().take(limit).unzip();
             return Ok(Queries { ids, encoded: Encoded::Vectors(vectors) });
+        }
+        if let Some(file) = question.filter(|question| Path::new(question).is_file()) {
+            terminal::tell(format_args!(
+                "note: {file:?} is taken as a question; a file needs --queries or --text-queries"
+            ));
         }
         let (mut ids, mut texts) = (vec!["0".to_owned()], Vec::from_iter(question.map(str::to_owned)));
         if let Some(path) = &self.text_queries {
             (ids, texts) =
                 read_texts(path)?.map(|text| text.map(|text| (text.id, text.text))).collect::<Result<_>>()?;
+            require_any(&texts, path)?;
         }
         if let Some(path) = &self.query_ids {
             ids = read_ids(path)?;
@@ -100,6 +108,11 @@ impl QueryFiles {
         }
         Ok(queries)
     }
+}
+
+fn require_any<T>(queries: &[T], path: &Path) -> Result<()> {
+    ensure!(!queries.is_empty(), "{}: there are no queries in it", path.display());
+    Ok(())
 }
 
 impl Queries {

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use crate::terminal::{self, printable};
@@ -31,10 +31,15 @@ pub struct Passage {
     pub passage: usize,
     pub text: String,
     /// Bytes of the text.
-    pub matches: Vec<Range<usize>>,
+    #[serde(serialize_with = "as_pairs")]
+    pub highlights: Vec<Range<usize>>,
     #[cfg(feature = "text")]
     #[serde(skip)]
     pub hit: mv_index::text::TextHit,
+}
+
+fn as_pairs<S: Serializer>(ranges: &[Range<usize>], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(ranges.iter().map(|range| [range.start, range.end]))
 }
 
 pub fn print(out: &mut dyn Write, format: Format, queries: &[String], results: &[Vec<Row>]) -> Result<()> {
@@ -92,10 +97,10 @@ fn table(out: &mut dyn Write, hits: &[Row]) -> Result<()> {
 }
 
 /// On one line, with the matching words in colour on a terminal and between asterisks elsewhere.
-fn highlighted(Passage { text, matches, .. }: &Passage) -> String {
+fn highlighted(Passage { text, highlights, .. }: &Passage) -> String {
     let flat = |text: &str| printable(&text.replace(['\n', '\r', '\t'], " "));
     let (mut shown, mut done) = (String::new(), 0);
-    for range in matches {
+    for range in highlights {
         let word = flat(&text[range.clone()]);
         shown += &flat(&text[done..range.start]);
         shown += &match console::colors_enabled() {

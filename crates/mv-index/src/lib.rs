@@ -8,6 +8,7 @@ pub mod filter;
 mod generate;
 mod index;
 mod info;
+mod json;
 pub mod limits;
 pub mod metrics;
 mod model;

@@ -53,14 +53,14 @@ fn one_hit_per_text_still_gives_k() {
 }
 
 #[test]
-fn matching_words_are_whole_words_of_what_was_kept() {
+fn highlights_are_whole_words_of_what_was_kept() {
     for (length, expected) in
         [(Length::Split, &["Café", "playing", "moon"][..]), (Length::Truncate(10), &["Café", "playing"])]
     {
         let (_folder, index) = index_of(&[("a", "Café, 中; playing dog under a moon")], length);
         let query = index.encode_query("moon play cafe").unwrap();
         let hit = &index.search(&query, &SearchOptions::top(1), Per::Text).unwrap()[0];
-        let words: Vec<_> = index.matching_words(&query, hit).unwrap().into_iter().map(|at| &hit.text[at]).collect();
+        let words: Vec<_> = index.highlights(&query, hit).unwrap().into_iter().map(|at| &hit.text[at]).collect();
         assert_eq!(words, expected, "{}", hit.text);
         let rows = index.index().get("a").unwrap().unwrap().vectors.len() / index.index().dim();
         assert_eq!(index.model().document_words(&hit.text).len(), rows);

@@ -50,6 +50,7 @@ impl<'py> Array<'py> {
             [given] | [_, given] | [1, _, given] => {
                 Err(invalid(format_args!("{what} has dimension {given}, but {dim} is expected")))
             }
+            [count, _, _] => Err(invalid(format_args!("{what} is a batch of {count}, but one (n, {dim}) is expected"))),
             ref shape => Err(invalid(format_args!("{what} has the shape {shape:?}, but (n, {dim}) is expected"))),
         }
     }
@@ -74,7 +75,7 @@ impl<'py> Array<'py> {
     }
 }
 
-/// Calls `work` on the documents of one chunk from `mv_index._inputs`: a 3-D array holds many, any other one.
+/// Calls `work` on the documents of one chunk from `mv_index._batch`: a 3-D array holds many, any other one.
 pub(crate) fn with_documents<T>(
     chunk: &[Bound<'_, PyAny>],
     work: impl FnOnce(&[&[f32]]) -> PyResult<T>,

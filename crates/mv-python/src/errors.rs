@@ -11,6 +11,7 @@ mod classes {
     import_exception!(mv_index.errors, FilterError);
     import_exception!(mv_index.errors, IndexExistsError);
     import_exception!(mv_index.errors, IndexNotFoundError);
+    import_exception!(mv_index.errors, InputTypeError);
     import_exception!(mv_index.errors, InvalidInputError);
     #[cfg(feature = "text")]
     import_exception!(mv_index.errors, ModelError);
@@ -21,6 +22,10 @@ mod classes {
 
 pub(crate) fn invalid(message: impl ToString) -> PyErr {
     classes::InvalidInputError::new_err(message.to_string())
+}
+
+pub(crate) fn wrong_type(message: &'static str) -> PyErr {
+    classes::InputTypeError::new_err(message)
 }
 
 pub(crate) fn raise(error: impl Into<Error>) -> PyErr {

@@ -5,7 +5,6 @@
 mod arrays;
 mod errors;
 mod hit;
-mod info;
 mod reader;
 mod request;
 mod similarity;
@@ -27,7 +26,7 @@ mod _native {
 
     #[cfg(feature = "text")]
     #[pymodule_export]
-    use crate::text::{Model, Texts};
+    use crate::text::{Model, TextIndex};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

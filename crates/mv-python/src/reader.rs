@@ -13,7 +13,6 @@ use pyo3::types::{PyString, PyTuple};
 use crate::arrays::{Array, from_json, with_documents};
 use crate::errors::{count, counting_from, raise};
 use crate::hit::{Hit, hits};
-use crate::info::{info_json, recall_json};
 use crate::request::{Optional, Request, borrowed, id_list};
 use crate::watch::{Watch, run_abandonable};
 
@@ -120,7 +119,7 @@ impl Reader {
         query: &Bound<'py, PyAny>,
         k: i64,
         ef: Option<i64>,
-        filter: Option<&str>,
+        filter: Optional,
         subset: Optional,
         weights: Optional,
         gamma: i64,
@@ -154,7 +153,7 @@ impl Reader {
     }
 
     fn _search_batch(&self, chunks: &Bound<'_, PyAny>, request: &Request) -> PyResult<Vec<Vec<Hit>>> {
-        let (py, mut found) = (chunks.py(), Vec::new());
+        let (py, mut found, mut watch) = (chunks.py(), Vec::new(), Watch::new());
         let mut part_size = 4 * mv_index::in_pool(rayon::current_num_threads);
         for chunk in chunks.try_iter()? {
             with_documents(&chunk?.extract::<Vec<_>>()?, |mut queries| {
@@ -166,6 +165,7 @@ impl Reader {
                     if part.len() == part_size && started.elapsed() < PART_TIME {
                         part_size *= 4;
                     }
+                    watch.report_count("searching", found.len(), 0);
                     py.check_signals()?;
                 }
                 Ok(())
@@ -198,10 +198,10 @@ impl Reader {
         let (k, ef, mut watch) = (count("k", k)?, ef.map(|ef| count("ef", ef)).transpose()?, Watch::new());
         let progress = watch.progress();
         let measure = |queries: &[&[f32]]| watch.run(py, || self.index.measure_recall(queries, k, ef, &progress));
-        from_json(py, &recall_json(&with_documents(&queries, measure)?))
+        from_json(py, &with_documents(&queries, measure)?.to_json())
     }
 
     fn _info<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        from_json(py, &info_json(&self.index.info().map_err(raise)?))
+        from_json(py, &self.index.info().map_err(raise)?.to_json())
     }
 }

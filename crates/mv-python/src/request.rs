@@ -2,10 +2,11 @@
 
 use mv_index::{Filter, SearchOptions};
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 use serde_json::Value;
 
 use crate::arrays::{Array, inputs};
-use crate::errors::{count, invalid, raise};
+use crate::errors::{count, invalid, raise, wrong_type};
 
 /// An argument that may be None.
 pub(crate) type Optional<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
@@ -38,7 +39,7 @@ impl Request {
     pub(crate) fn new(
         k: i64,
         ef: Option<i64>,
-        filter: Option<&str>,
+        filter: Optional,
         subset: Optional,
         weights: Optional,
         gamma: i64,
@@ -57,7 +58,12 @@ impl Request {
         if filter.is_none() && !params.is_empty() {
             return Err(invalid("params were given without a filter"));
         }
-        let filter = filter.map(|text| Filter::parse(text, &params)).transpose().map_err(raise)?;
+        let parse = |filter: &Bound<'_, PyAny>| {
+            let text =
+                filter.cast::<PyString>().map_err(|_| wrong_type("filter must be a string, such as \"year = ?\""))?;
+            Filter::parse(text.to_str()?, &params).map_err(raise)
+        };
+        let filter = filter.map(parse).transpose()?;
         Ok(Self { filter, subset: subset.map(id_list).transpose()?, weights: weight_list(weights)?, plain })
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use mv_index::text::{self, Length, Per, Text, TextHit, TextIndex};
+use mv_index::text::{self, Length, Per, Text, TextHit};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
@@ -42,7 +42,7 @@ impl Model {
 
 /// An index with its model.
 #[pyclass(frozen, module = "mv_index._native")]
-pub(crate) struct Texts(TextIndex);
+pub(crate) struct TextIndex(text::TextIndex);
 
 /// Python counts characters where Rust counts bytes.
 fn hit_json(hit: TextHit, words: &[Range<usize>]) -> Value {
@@ -52,14 +52,14 @@ fn hit_json(hit: TextHit, words: &[Range<usize>]) -> Value {
 }
 
 #[pymethods]
-impl Texts {
+impl TextIndex {
     #[new]
     fn new(py: Python<'_>, reader: &Reader, model: Option<&Model>) -> PyResult<Self> {
         let (index, mut watch) = (reader.index.clone(), Watch::new());
         let progress = watch.progress();
         let open = || match model {
-            Some(model) => TextIndex::with_model(index, model.0.clone()),
-            None => TextIndex::open(index, &progress),
+            Some(model) => text::TextIndex::with_model(index, model.0.clone()),
+            None => text::TextIndex::open(index, &progress),
         };
         watch.run(py, open).map(Self)
     }
@@ -70,14 +70,14 @@ impl Texts {
         py: Python<'_>,
         writer: &mut Writer,
         texts: Vec<(String, String, Option<String>)>,
-        max_tokens: Option<i64>,
-        truncate: bool,
+        passage_tokens: Option<i64>,
+        truncate: Option<i64>,
     ) -> PyResult<usize> {
-        let length = match (max_tokens.map(|tokens| count("max_tokens", tokens)).transpose()?, truncate) {
-            (None, false) => Length::Split,
-            (Some(tokens), false) => Length::SplitAt(tokens),
-            (Some(tokens), true) => Length::Truncate(tokens),
-            (None, true) => return Err(invalid("truncate needs max_tokens")),
+        let length = match (passage_tokens, truncate) {
+            (None, None) => Length::Split,
+            (Some(tokens), None) => Length::SplitAt(count("passage_tokens", tokens)?),
+            (None, Some(tokens)) => Length::Truncate(count("truncate", tokens)?),
+            (Some(_), Some(_)) => return Err(invalid("give passage_tokens or truncate, not both")),
         };
         let parse = |(id, text, json): (String, String, Option<String>)| {
             let metadata = json.as_deref().map(serde_json::from_str).transpose();
@@ -99,12 +99,13 @@ impl Texts {
         let queries = watch.run(py, || self.0.encode_queries(&questions, &progress))?;
         let mut lists = Vec::new();
         for query in &queries {
-            let marked = |hit: TextHit| self.0.matching_words(query, &hit).map(|words| hit_json(hit, &words));
+            let marked = |hit: TextHit| self.0.highlights(query, &hit).map(|words| hit_json(hit, &words));
             let search = || -> mv_index::Result<Value> {
                 let found = request.with_options(|options| self.0.search(query, options, Per::Text))?;
                 found.into_iter().map(marked).collect()
             };
             lists.push(py.detach(search).map_err(raise)?);
+            watch.report_count("searching", lists.len(), queries.len());
             py.check_signals()?;
         }
         from_json(py, &lists.into())

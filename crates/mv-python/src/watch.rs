@@ -34,16 +34,24 @@ pub(crate) fn run_abandonable<T: Send + 'static>(
     })
 }
 
+/// What the work is doing.
+#[derive(Clone, Copy)]
+enum Step {
+    Stage(Stage),
+    /// A loop of this package's own, shown as this word and a count.
+    Counting(&'static str),
+}
+
 #[derive(Default)]
 struct Shared {
     cancelled: AtomicBool,
-    /// The stage, or none while documents are taken in; then how much is done, and of what total.
-    step: Mutex<(Option<Stage>, usize, usize)>,
+    /// With how much is done, and of what total.
+    step: Mutex<Option<(Step, usize, usize)>>,
 }
 
 impl Shared {
-    fn report(&self, stage: Option<Stage>, done: usize, total: usize) -> bool {
-        *self.step.lock().unwrap_or_else(PoisonError::into_inner) = (stage, done, total);
+    fn report(&self, step: Step, done: usize, total: usize) -> bool {
+        *self.step.lock().unwrap_or_else(PoisonError::into_inner) = Some((step, done, total));
         !self.cancelled.load(Relaxed)
     }
 }
@@ -62,11 +70,11 @@ impl Watch {
 
     pub(crate) fn progress(&self) -> Progress {
         let shared = self.shared.clone();
-        Progress::new(move |stage, done, total| shared.report(Some(stage), done, total))
+        Progress::new(move |stage, done, total| shared.report(Step::Stage(stage), done, total))
     }
 
-    pub(crate) fn report_added(&mut self, done: usize, total: usize) {
-        self.shared.report(None, done, total);
+    pub(crate) fn report_count(&mut self, doing: &'static str, done: usize, total: usize) {
+        self.shared.report(Step::Counting(doing), done, total);
         self.draw();
     }
 
@@ -90,19 +98,20 @@ impl Watch {
     }
 
     fn draw(&mut self) {
-        if self.started.elapsed() < QUIET {
-            return;
-        }
+        let latest = *self.shared.step.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some((step, done, total)) = latest.filter(|_| self.started.elapsed() >= QUIET) else { return };
         // The bar hides itself unless standard error is a terminal.
         let bar = self.bar.get_or_insert_with(|| {
             let style = ProgressStyle::with_template("{msg:12} {wide_bar} {elapsed}").expect("the template is valid");
             ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
         });
-        let (stage, done, total) = *self.shared.step.lock().unwrap_or_else(PoisonError::into_inner);
         bar.update(|state| {
             state.set_len(total.max(1) as u64);
             state.set_pos(done.min(total) as u64);
         });
-        bar.set_message(stage.map_or_else(|| format!("adding {done}"), |stage| stage.to_string()));
+        bar.set_message(match step {
+            Step::Stage(stage) => stage.to_string(),
+            Step::Counting(doing) => format!("{doing} {done}"),
+        });
     }
 }

@@ -17,6 +17,8 @@ pub(crate) struct Writer {
     open: Option<(mv_index::Writer, Watch)>,
     dim: usize,
     metric: Metric,
+    /// Whether an id may stand for a text, whose later passages go when it is replaced or deleted.
+    has_texts: bool,
     added: usize,
     process: u32,
 }
@@ -29,6 +31,14 @@ pub(crate) fn bad_metadata(id: &str, error: &serde_json::Error) -> Error {
     about(id, format_args!("its metadata: {error}"))
 }
 
+fn delete(writer: &mut mv_index::Writer, id: &str, has_texts: bool) -> mv_index::Result<bool> {
+    match has_texts {
+        #[cfg(feature = "text")]
+        true => mv_index::text::delete(writer, id),
+        _ => writer.delete(id),
+    }
+}
+
 impl Writer {
     pub(crate) fn open(&mut self) -> PyResult<&mut (mv_index::Writer, Watch)> {
         let is_ours = self.process == std::process::id();
@@ -39,12 +49,12 @@ impl Writer {
 #[pymethods]
 impl Writer {
     #[new]
-    fn new(py: Python<'_>, reader: &Reader) -> PyResult<Self> {
+    fn new(py: Python<'_>, reader: &Reader, has_texts: bool) -> PyResult<Self> {
         let mut watch = Watch::new();
         let progress = watch.progress();
         let writer = watch.run(py, || reader.index.writer(progress))?;
         let (dim, metric) = (reader.dim, reader.options.metric);
-        Ok(Self { open: Some((writer, watch)), dim, metric, added: 0, process: std::process::id() })
+        Ok(Self { open: Some((writer, watch)), dim, metric, has_texts, added: 0, process: std::process::id() })
     }
 
     /// Adds one chunk, with each document's metadata as JSON. `total` is for the progress bar; zero if unknown.
@@ -59,11 +69,14 @@ impl Writer {
     ) -> PyResult<()> {
         self.added += ids.len();
         let (dim, metric, added, factor) = (self.dim, self.metric, self.added, count("pool_factor", pool_factor)?);
-        let (writer, watch) = self.open()?;
+        let (has_texts, (writer, watch)) = (self.has_texts, self.open()?);
         let mut add_all = |documents: &[&[f32]]| {
             ids.iter().zip(documents).zip(&metadata).try_for_each(|((id, vectors), json)| {
                 let metadata = json.as_deref().map(serde_json::from_str::<Value>).transpose();
                 let metadata = metadata.map_err(|error| bad_metadata(id, &error))?;
+                if has_texts {
+                    delete(writer, id, true)?;
+                }
                 writer.add(id, vectors, metadata.as_ref())
             })
         };
@@ -79,19 +92,14 @@ impl Writer {
                 add_all(&pooled.iter().map(Vec::as_slice).collect::<Vec<_>>())
             })
         })?;
-        watch.report_added(added, total);
+        watch.report_count("adding", added, total);
         Ok(())
     }
 
-    /// With `are_texts`, a text's later passages go too.
-    fn delete(&mut self, py: Python<'_>, ids: Vec<String>, are_texts: bool) -> PyResult<usize> {
-        let (writer, _) = self.open()?;
-        let mut delete = |id: &str| match are_texts {
-            #[cfg(feature = "text")]
-            true => mv_index::text::delete(writer, id),
-            _ => writer.delete(id),
-        };
-        py.detach(|| ids.iter().map(|id| delete(id).map(usize::from)).sum::<Result<_, _>>()).map_err(raise)
+    fn delete(&mut self, py: Python<'_>, ids: Vec<String>) -> PyResult<usize> {
+        let (has_texts, (writer, _)) = (self.has_texts, self.open()?);
+        let deleted = ids.iter().map(|id| delete(writer, id, has_texts).map(usize::from));
+        py.detach(|| deleted.sum::<Result<_, _>>()).map_err(raise)
     }
 
     fn compact(&mut self) -> PyResult<()> {

@@ -75,6 +75,7 @@ def test_errors_and_results_pickle(create, tmp_path):
         (ValueError, lambda: index.search("no model")),
         (ValueError, lambda: create(metric="near")),
         (TypeError, lambda: index.delete([1])),
+        (TypeError, lambda: index.search(axis(0), filter={"tags": "é"})),
     ]:
         with pytest.raises(kind) as caught:
             call()
@@ -97,7 +98,7 @@ def test_check_names_a_damaged_file(create):
 def test_texts(create):
     index = create(None, model=MODEL)
     passages = index.add_texts(
-        ["short", "long"], ["é — the water", "one more line. " * 30], [{"n": 1}, None], max_tokens=20
+        ["short", "long"], ["é — the water", "one more line. " * 30], [{"n": 1}, None], passage_tokens=20
     )
     assert len(index) == passages > 2
     index = Index.open(index.path)
@@ -109,3 +110,11 @@ def test_texts(create):
     marked = {hit.text[start:end] for start, end in hit.highlights}
     assert marked and marked <= set(hit.text.split())
     assert (index.delete("long"), index.ids()) == (1, ["short"])
+
+
+def test_vectors_replace_all_of_a_text(create):
+    index = create(None, model=MODEL)
+    assert index.add_texts("cut", "one more line. " * 30, truncate=20) == 1
+    assert index.add_texts("long", "one more line. " * 30, passage_tokens=20) > 1
+    index.add("long", np.ones(index.dim))
+    assert sorted(index) == ["cut", "long"]

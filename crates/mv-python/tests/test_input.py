@@ -127,6 +127,11 @@ def test_not_finite(create, bad):
         ((["a", "b"], [[E1], []]), '"b" has 0 vectors'),
         ((["a"], [[[1] * 8, [1] * 7]]), "different lengths"),
         ((["a"], np.ones((1, 8), complex)), "real numbers"),
+        ((["a"], ["a text"]), "add_texts"),
+        ((["a"], E1), "one flat list"),
+        ((["a"], [E1], 1), "doclens must be a list of integers, not 1"),
+        ((["a"], [E1], [{"n": 1}]), "doclens must be a list of integers, not .{'n'"),
+        ((["a"], [E1], None, 5), "a dict or None for each document, not 5"),
         (([7], [E1]), "ids must be strings"),
         ((["a"], [E1], None, [{}, {}]), "1 ids but 2 entries"),
         ((["a"], [E1], None, [{"x": float("nan")}]), "metadata of document 'a'"),
@@ -143,6 +148,8 @@ def test_mismatch(create, arguments, message):
 def test_query_of_wrong_dimension(create):
     with pytest.raises(ValueError, match="dimension 16, but 8"):
         create().search(np.ones((1, 16), np.float32))
+    with pytest.raises(ValueError, match="a batch of 2"):
+        create().search(np.ones((2, 3, 8)))
 
 
 def test_ragged_batch_and_large_k(create):

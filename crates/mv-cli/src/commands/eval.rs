@@ -7,6 +7,7 @@ use mv_cli::input::{Qrels, Source, read_qrels};
 use mv_index::metrics::{ExactSearch, Latency, Quality, Ranking, ranking};
 use mv_index::{Index, Recall, SearchOptions};
 use serde::Serialize;
+use serde_json::json;
 
 use crate::documents::{self, VectorFiles};
 use crate::progress::Bar;
@@ -38,7 +39,6 @@ pub struct Args {
     originals: VectorFiles,
 }
 
-#[derive(Serialize)]
 struct Report {
     recall: Recall,
     latency_ms: Latency,
@@ -172,7 +172,9 @@ fn other_efforts(measured: &Recall, documents: usize) -> Vec<usize> {
 impl Report {
     fn print(&self, out: &mut dyn Write, format: Format) -> Result<()> {
         if format == Format::Json {
-            return terminal::json(out, self);
+            let Self { recall, latency_ms, quality } = self;
+            let report = json!({"recall": recall.to_json(), "latency_ms": latency_ms, "quality": quality});
+            return terminal::json(out, &report);
         }
         terminal::recall(out, &self.recall)?;
         let Latency { mean, p50, p95, p99, .. } = self.latency_ms;

@@ -4,9 +4,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use indicatif::DecimalBytes;
 use mv_index::{Index, Info};
-use serde_json::{Map, Value, json};
 
 use crate::terminal::{self, Format, field};
+
+/// What the table shows just as the JSON has it.
+const PLAIN_FIELDS: &str = "documents vectors deleted dim metric mode preset encoder target_recall model seed segments \
+    centroids format_version simd";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,34 +23,15 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let info = Index::open(&self.index)?.info()?;
-        let options = &info.options;
-        let encoders: Map<_, _> = info.encoders.iter().map(|(name, count)| (name.to_string(), json!(count))).collect();
-        let mut fields = vec![
-            ("documents", json!(info.documents)),
-            ("vectors", json!(info.vectors)),
-            ("deleted", json!(info.deleted)),
-            ("dim", json!(options.dim)),
-            ("metric", json!(options.metric.to_string())),
-            ("mode", json!(format!("{:?}", options.mode).to_lowercase())),
-            ("preset", json!(options.preset.to_string())),
-            // By way of text, since widening an f32 shows 0.95 as 0.949999988.
-            ("target_recall", options.recall_to_keep().to_string().parse()?),
-            ("model", json!(options.model)),
-            ("seed", json!(options.seed)),
-            ("segments", json!(info.segments)),
-            ("centroids", json!(info.centroids)),
-            ("format_version", json!(info.format_version)),
-            ("simd", json!(info.simd)),
-        ];
+        let fields = info.to_json();
         if self.format == Format::Json {
-            fields.extend([("bytes", json!(info.bytes)), ("encoders", encoders.into())]);
-            fields.push(("calibration", json!(info.calibration)));
-            return terminal::json(out, &Value::from_iter(fields));
+            return terminal::json(out, &fields);
         }
-        for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
+        for name in PLAIN_FIELDS.split(' ').filter(|name| !fields[name].is_null()) {
+            let value = &fields[name];
             field(out, &name.replace('_', " "), value.as_str().map_or_else(|| value.to_string(), str::to_owned))?;
         }
-        for (name, count) in encoders {
+        for (name, count) in &info.encoders {
             field(out, "codes", format_args!("{name} for {count} vectors"))?;
         }
         let each = info.bytes as f64 / info.vectors.max(1) as f64;

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::queries::QueryFiles;
 use crate::results::{self, Format};
+use crate::terminal::tell;
 
 #[derive(clap::Args)]
 #[command(override_usage = "mvsearch search [OPTIONS] <INDEX> <QUESTION|--queries <FILE>|--text-queries <FILE>>")]
@@ -59,6 +60,11 @@ impl Args {
         let params: Vec<Value> = self.param.iter().map(value).collect();
         let filter = self.filter.as_deref().map(|filter| Filter::parse(filter, &params)).transpose()?;
         let subset = self.subset.as_deref().map(read_ids).transpose()?;
+        if let Some(ids @ [first, ..]) = subset.as_deref()
+            && ids.iter().all(|id| matches!(index.contains(id), Ok(false)))
+        {
+            tell(format_args!("note: the index has none of the subset's ids, such as {first:?}"));
+        }
         let subset: Option<Vec<&str>> = subset.as_ref().map(|ids| ids.iter().map(String::as_str).collect());
         let options = SearchOptions {
             ef: self.ef,

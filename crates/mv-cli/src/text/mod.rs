@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use mv_cli::input::read_texts;
 pub use mv_index::text::delete;
 use mv_index::text::{EncodedText, Length, Per, Text, TextHit, TextIndex, load_model};
-use mv_index::{Index, IndexOptions, SearchOptions};
+use mv_index::{Error, Index, IndexOptions, SearchOptions};
 
 use crate::commands::add::TextFiles;
 use crate::documents::numbered_id;
@@ -18,7 +18,10 @@ use crate::terminal::counted;
 fn open(index: &Index, model: Option<&Path>, bar: &Bar) -> Result<TextIndex> {
     match model {
         Some(model) => Ok(TextIndex::with_model(index.clone(), load_model(model, &bar.progress())?)?),
-        None => TextIndex::open(index.clone(), &bar.progress()).context("no --model was given"),
+        None => TextIndex::open(index.clone(), &bar.progress()).map_err(|error| match error {
+            Error::Invalid(problem) => anyhow!("{problem} (--model)"),
+            other => other.into(),
+        }),
     }
 }
 
@@ -68,7 +71,7 @@ pub fn search(index: &Index, queries: &[&[f32]], options: &SearchOptions, per_te
         passage: (!hit.text.is_empty()).then(|| Passage {
             passage: hit.passage,
             text: hit.text.clone(),
-            matches: Vec::new(),
+            highlights: Vec::new(),
             hit,
         }),
     };
@@ -94,7 +97,7 @@ impl Questions {
     pub fn mark(&self, results: &mut [Vec<Row>]) -> Result<()> {
         for (question, rows) in self.encoded.iter().zip(results) {
             for passage in rows.iter_mut().filter_map(|row| row.passage.as_mut()) {
-                passage.matches = self.index.matching_words(question, &passage.hit)?;
+                passage.highlights = self.index.highlights(question, &passage.hit)?;
             }
         }
         Ok(())

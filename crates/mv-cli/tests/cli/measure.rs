@@ -17,13 +17,14 @@ fn recall_is_measured_tuned_and_plotted() {
     let expected = found.iter().filter(|hit| truth.contains(hit)).count() as f64 / 200.0;
     let report = shell.json(&format!("eval index --queries queries.npy --ef 10 {originals} --plot plot.svg"));
     assert!(expected < 1.0 && (report["recall"]["recall"].as_f64().unwrap() - expected).abs() < 1e-6, "{report}");
-    assert_eq!(report["recall"]["reference"], "Exact");
+    assert_eq!(report["recall"]["reference"], "exact");
     assert!(std::fs::read_to_string(shell.path("plot.svg")).unwrap().contains("ef 40"));
     shell
         .fails("eval index --queries queries.npy --vectors vectors.npy --doclens doclens.txt", "0 of the index's 2500");
 
     assert!(shell.ok("tune index --queries queries.npy --target-recall 0.8").contains("your queries"));
-    assert_eq!(shell.json("info index")["target_recall"], 0.8);
+    let info = shell.json("info index");
+    assert!(info["target_recall"] == 0.8 && info["tuned"] == true && info["recall"][0]["queries"] == 20, "{info}");
     let diagnosis = shell.json("diagnose index");
     assert_eq!([&diagnosis["intrinsic_dim"], &diagnosis["reachable_nodes"], &diagnosis["duplicates"]], [8, 2500, 0]);
 }

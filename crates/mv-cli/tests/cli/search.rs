@@ -69,3 +69,16 @@ fn a_closed_pipe_ends_quietly() {
         assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
     }
 }
+
+#[test]
+fn a_search_that_cannot_find_anything_says_why() {
+    let shell = Shell::new();
+    shell.lines("points.jsonl", [point("a", 1.0, 0.0)]);
+    shell.write("empty.jsonl", "");
+    shell.write("ids.csv", "a,1");
+    shell.ok("add index --vectors points.jsonl");
+    shell.fails("search index --queries empty.jsonl", "empty.jsonl: there are no queries");
+    shell.fails("search index points.jsonl", "a file needs --queries");
+    let output = shell.command("search index --queries points.jsonl --subset ids.csv").output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("none of the subset's ids, such as \"a,1\""));
+}

@@ -20,6 +20,9 @@ fn texts_are_split_marked_judged_and_removed_whole() {
     let added = shell.ok("add index --text notes --model MODEL --passage-tokens 12");
     assert_eq!(added, "added 2 texts as 4 passages (0 replaced); the index holds 4\n");
     assert!(shell.ok("search index moon").contains("The **Moon** and the sun."));
+    let highlights =
+        shell.json("search index moon --filter '_text_id = ?' --param sky.txt")[0]["hits"][0]["highlights"].take();
+    assert_eq!(highlights, serde_json::json!([[4, 8]]));
     assert!(shell.ok("search index water").contains("pets.md (passage 2)"));
     assert!(!shell.ok("search index water").contains('\u{1b}'));
     assert_eq!(shell.found("search index cat -k 2"), ["pets.md", "pets.md"]);

@@ -1,11 +1,10 @@
 //! Metadata filters: a small part of SQL's `WHERE`, evaluated over one immutable segment at a time.
 //!
 //! ```
-//! use mv_index::filter::{Columns, Filter};
+//! use mv_index::{Filter, SearchOptions};
 //!
-//! let documents = [r#"{"year": 2019}"#, r#"{"year": 2024, "tags": ["a", "b"]}"#];
-//! let filter = Filter::parse("year >= 2020 AND tags = ?", &["b".into()])?;
-//! assert_eq!(filter.matches(&Columns::default(), 2, &|doc| documents[doc].as_bytes()), [0b10]);
+//! let filter = Filter::parse("year >= 2020 AND tags = ?", &["rust".into()])?;
+//! let options = SearchOptions { filter: Some(&filter), ..SearchOptions::top(10) };
 //! # Ok::<(), mv_index::filter::FilterError>(())
 //! ```
 
@@ -21,6 +20,7 @@ mod scalar;
 #[cfg(test)]
 mod tests;
 
+#[doc(hidden)]
 pub use cache::Columns;
 pub use error::FilterError;
 
@@ -52,6 +52,7 @@ impl Filter {
     ///
     /// `metadata(i)` is document `i`'s JSON object; anything else counts as no metadata. It is called only for fields
     /// that `columns` lacks, so each segment needs its own `columns`. A segment has at most 2^32 documents.
+    #[doc(hidden)] // Public for the fuzzer.
     pub fn matches<'a>(
         &self,
         columns: &Columns,

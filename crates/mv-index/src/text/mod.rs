@@ -16,7 +16,7 @@
 //!
 //! let query = texts.encode_query("why does dough rise?")?;
 //! for hit in texts.search(&query, &SearchOptions::top(3), Per::Text)? {
-//!     println!("{}: {} {:?}", hit.id, hit.text, texts.matching_words(&query, &hit)?);
+//!     println!("{}: {} {:?}", hit.id, hit.text, texts.highlights(&query, &hit)?);
 //! }
 //! # Ok::<(), mv_index::Error>(())
 //! ```
@@ -71,9 +71,9 @@ impl TextIndex {
 
     /// Loads the model that the index remembers.
     pub fn open(index: Index, progress: &Progress) -> Result<Self> {
-        let unnamed = || Error::Invalid("the index was built from vectors and remembers no model; name one".into());
-        let name = index.options()?.model.ok_or_else(unnamed)?;
-        require!(!has_moved(&name), "the index's model is no longer at {name:?}; name the folder that it is in now");
+        let unnamed = "the index was built from vectors, so it takes no text unless you give the model that made them";
+        let name = index.options()?.model.ok_or_else(|| Error::Invalid(unnamed.into()))?;
+        require!(!has_moved(&name), "the index's model is no longer at {name:?}; give its new folder as the model");
         Self::with_model(index, load_model(name, progress)?)
     }
 

@@ -110,7 +110,7 @@ impl TextIndex {
     }
 
     /// The words of `hit.text` that the question's words matched, as byte ranges in order that do not overlap.
-    pub fn matching_words(&self, query: &EncodedText, hit: &TextHit) -> Result<Vec<Range<usize>>> {
+    pub fn highlights(&self, query: &EncodedText, hit: &TextHit) -> Result<Vec<Range<usize>>> {
         let matches = match self.index.explain(&query.vectors, &passage_id(&hit.id, hit.passage)) {
             // Another writer has deleted it since the search.
             Err(Error::UnknownId(_)) => return Ok(Vec::new()),

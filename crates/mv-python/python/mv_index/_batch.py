@@ -1,13 +1,13 @@
 """Many documents or queries, in any layout, as chunks small enough to convert one at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._inputs import Vectors, as_array
+from ._inputs import Vectors, as_array, is_listing
 from .errors import InputTypeError, InvalidInputError
 
 Chunk: TypeAlias = list[NDArray[Any]]
@@ -24,9 +24,10 @@ def count_in(chunk: Chunk) -> int:
 
 
 def _as_lengths(doclens: Vectors) -> list[int]:
-    lengths = np.asarray(doclens.tolist() if hasattr(doclens, "tolist") else list(doclens))
+    listed = doclens.tolist() if hasattr(doclens, "tolist") else list(doclens) if is_listing(doclens) else doclens
+    lengths = np.asarray(listed)
     if lengths.ndim != 1 or (lengths.size and lengths.dtype.kind not in "iu"):
-        raise InputTypeError(f"doclens must be a list of integers, not {lengths.dtype.name} of shape {lengths.shape}")
+        raise InputTypeError(f"doclens must be a list of integers, not {doclens!r:.60}")
     if (lengths < 0).any():
         raise InvalidInputError(f"doclens must not be negative, but holds {lengths.min()}")
     return list(lengths.tolist())
@@ -49,9 +50,12 @@ class Batch:
                 raise InvalidInputError(f"the vectors have dimension {shape[-1]}, but {dim} is expected")
             self.is_flat = len(shape) == 2
             self._source = vectors
-        elif isinstance(vectors, Iterable) and not isinstance(vectors, str | bytes | dict):
+        elif is_listing(vectors):
             self._source = list(vectors)
-            self.is_flat = bool(self._source) and as_array(self._source[0], "the vectors").ndim == 1
+            axes = as_array(self._source[0], "the vectors").ndim if self._source else None
+            if axes == 0:
+                raise InvalidInputError("the vectors are one flat list of numbers; for one vector, give [vector]")
+            self.is_flat = axes == 1
         else:
             raise InputTypeError(f"the vectors must be an array or a list, not of type {type(vectors).__name__}")
         self._check_lengths()

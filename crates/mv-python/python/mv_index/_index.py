@@ -36,7 +36,7 @@ class Index(_native.Reader):
     and wait for each other.
     """
 
-    _loaded: "_native.Texts | None" = None
+    _loaded: "_native.TextIndex | None" = None
 
     @classmethod
     def create(
@@ -118,13 +118,15 @@ class Index(_native.Reader):
         texts: str | Iterable[str],
         metadata: Iterable[Metadata] | Metadata = None,
         *,
-        max_tokens: int | None = None,
-        truncate: bool = False,
+        passage_tokens: int | None = None,
+        truncate: int | None = None,
     ) -> int:
         """Encodes and adds texts, replacing any with the same ids, and says how many passages they made.
 
-        A long text is split into passages of `max_tokens`, by default the length that the model was trained for.
-        With `truncate`, only its first `max_tokens` are kept. Each passage is one document of the index.
+        Each passage is one document of the index.
+
+        passage_tokens: the most tokens in a passage; by default the length that the model was trained for.
+        truncate: keeps only this many tokens of each text, in place of splitting it.
         """
         ids, texts = as_ids(ids), as_strings(texts, "texts")
         if len(ids) != len(texts):
@@ -132,15 +134,14 @@ class Index(_native.Reader):
         json = map(metadata_json, metadata_list(metadata, len(ids)), ids)
         rows, model = list(zip(ids, texts, json, strict=True)), self._texts()
         with self._writing() as writer:
-            return model.add(writer, rows, max_tokens, truncate)
+            return model.add(writer, rows, passage_tokens, truncate)
 
     def delete(self, ids: Ids) -> int:
         """Deletes documents, or texts with all their passages, and counts them. Unknown ids are ignored."""
         ids = as_ids(ids)
         with self._writing() as writer:
-            are_texts = self.model is not None or self._loaded is not None
             starts = range(0, len(ids), _DELETES_AT_ONCE)
-            return sum(writer.delete(ids[at : at + _DELETES_AT_ONCE], are_texts) for at in starts)
+            return sum(writer.delete(ids[at : at + _DELETES_AT_ONCE]) for at in starts)
 
     def compact(self) -> None:
         """Merges all segments, which frees deleted documents' space and builds the graph anew."""
@@ -217,13 +218,13 @@ class Index(_native.Reader):
 
     def _using(self, model: "_native.Model | None") -> "Index":
         if model is not None:
-            self._loaded = _native.Texts(self, model)
+            self._loaded = _native.TextIndex(self, model)
         return self
 
-    def _texts(self) -> "_native.Texts":
+    def _texts(self) -> "_native.TextIndex":
         if self._loaded is None:
             require_text_feature()
-            self._loaded = _native.Texts(self, None)
+            self._loaded = _native.TextIndex(self, None)
         return self._loaded
 
     def _search_texts(self, questions: list[str], request: _native.Request) -> list[list[TextHit]]:
@@ -236,7 +237,8 @@ class Index(_native.Reader):
             raise NestedWriteError(f"{self.path} cannot be written to from inside another write to it")
         try:
             _writes.add(write)
-            with closing(_native.Writer(self)) as writer:
+            has_texts = self.model is not None or self._loaded is not None
+            with closing(_native.Writer(self, has_texts)) as writer:
                 yield writer
                 writer.commit()
         finally:

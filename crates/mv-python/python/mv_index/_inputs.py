@@ -23,6 +23,8 @@ def as_array(values: Vectors, what: str) -> NDArray[Any]:
     if array.dtype in _NATIVE_TYPES:
         flags = array.flags
         return array if flags.c_contiguous and flags.aligned else array.copy(order="C")
+    if array.dtype.kind in "SU":
+        raise InputTypeError(f"{what} must hold numbers; texts go to add_texts, and several questions to search_batch")
     if not np.can_cast(array.dtype, np.float32, "same_kind"):
         raise InputTypeError(f"{what} must hold real numbers, not {array.dtype.name}")
     # What overflows becomes infinity, which is refused with the name of its document.
@@ -43,9 +45,14 @@ def _to_numpy(values: Vectors, what: str) -> NDArray[Any]:
         raise InvalidInputError(f"{what} has rows of different lengths: {error}") from None
 
 
+def is_listing(values: object) -> bool:
+    """Whether it iterates over items, and not over characters or keys."""
+    return isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)
+
+
 def as_strings(values: str | Iterable[str], what: str) -> list[str]:
-    """A bare string is one string, not its characters."""
-    listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str | bytes) else [values]
+    """A bare string is one string, not its characters. A dict gives its keys."""
+    listed: list[Any] = list(values) if is_listing(values) or isinstance(values, Mapping) else [values]
     for value in listed:
         if not isinstance(value, str):
             raise InputTypeError(f"{what} must be strings, but {value!r:.60} is of type {type(value).__name__}")
@@ -84,13 +91,16 @@ def metadata_list(metadata: Iterable[Metadata] | Metadata, count: int) -> list[M
     """One entry for each of `count` documents. A bare dict is one entry."""
     if metadata is None:
         return [None] * count
-    listed: list[Metadata] = [metadata] if isinstance(metadata, Mapping) else list(metadata)
+    listed: list[Any] = list(metadata) if is_listing(metadata) else [metadata]
+    for entry in listed:
+        if entry is not None and not isinstance(entry, Mapping):
+            raise InputTypeError(f"metadata must be a dict or None for each document, not {entry!r:.60}")
     if len(listed) != count:
         raise InvalidInputError(f"there are {count} ids but {len(listed)} entries of metadata")
     return listed
 
 
 def params_json(params: Iterable[object]) -> str:
-    if isinstance(params, str | bytes | Mapping) or not isinstance(params, Iterable):
+    if not is_listing(params):
         raise InputTypeError(f"params must be a list with one value for each ?, not of type {type(params).__name__}")
     return _to_json([list(param) if isinstance(param, set | frozenset) else param for param in params], "params")

@@ -28,7 +28,7 @@ class _Dealer:
         self._bytes = 0
 
     def add(self, ids: list[str], chunk: Chunk, metadata: list[str | None], pool_factor: int, total: int) -> None:
-        with closing(_native.Writer(self._scratch)) as never_committed:
+        with closing(_native.Writer(self._scratch, has_texts=False)) as never_committed:
             never_committed.add(ids, chunk, metadata, min(pool_factor, 1), 0)  # the shards do the pooling
         for id, vectors, text in zip(ids, unstack(chunk), metadata, strict=True):
             # Copied, because a generator of batches may use its buffer again.
