@@ -32,6 +32,7 @@ impl AbstractEstimator for Grid {
 
 fn run(input: &mut Unstructured) -> Result<()> {
     let options = BuildOptions {
+        diverse: input.arbitrary()?,
         m: input.int_in_range(2..=8)?,
         ef_construction: input.int_in_range(0..=20)?,
         order: *input.choose(&[InsertionOrder::Shuffled, InsertionOrder::DescendingLid])?,

@@ -22,6 +22,9 @@ pub struct BuildOptions {
     pub m: usize,
     /// The beam width when a node looks for its neighbours.
     pub ef_construction: usize,
+    /// Whether the bottom layer's links follow the diversity rule, as the upper layers' do. If not, they are simply the
+    /// nearest, which serves walks that start close to their goal.
+    pub diverse: bool,
     /// The order in which the nodes of one call are linked.
     pub order: InsertionOrder,
     /// Seeds the levels and the order.
@@ -30,7 +33,7 @@ pub struct BuildOptions {
 
 impl Default for BuildOptions {
     fn default() -> Self {
-        Self { m: 16, ef_construction: 128, order: InsertionOrder::default(), seed: 0 }
+        Self { m: 16, ef_construction: 128, diverse: true, order: InsertionOrder::default(), seed: 0 }
     }
 }
 
@@ -54,7 +57,7 @@ pub(crate) struct Builder<'a, E> {
     pub(crate) codes: &'a Codes<'a>,
     pub(crate) links: &'a mut Links<'static>,
     pub(crate) tree: &'a mut Tree,
-    pub(crate) ef: usize,
+    pub(crate) options: &'a BuildOptions,
 }
 
 /// What a new node found.
@@ -99,14 +102,24 @@ impl<E: AbstractEstimator> Builder<'_, E> {
                 nearest.sort_unstable();
                 nearest.dedup();
             }
-            let mut walk = Walk::new(self.links.len(), self.ef);
+            let mut walk = Walk::new(self.links.len(), self.options.ef_construction);
             walk.offer(&nearest, &mut scorer);
             walk.expand(self.links, layer, usize::MAX, &mut scorer);
             let found: Vec<Neighbour> = walk.results().collect();
             nearest = found.iter().map(|found| found.node).collect();
-            neighbours[layer] = self.diverse(found, self.links.capacity(layer));
+            neighbours[layer] = self.choose(found, layer);
         }
         Plan { neighbours, nearest }
+    }
+
+    /// The links to keep among `candidates`, which come best first.
+    fn choose(&self, candidates: Vec<Neighbour>, layer: usize) -> Vec<u32> {
+        if self.options.diverse || layer > 0 {
+            return self.diverse(candidates, self.links.capacity(layer));
+        }
+        // Slots are left free for links back, so that not every newcomer causes a choice.
+        let kept = if candidates.len() > self.links.capacity(layer) { self.options.m * 3 / 2 } else { self.options.m };
+        candidates.iter().take(kept).map(|candidate| candidate.node).collect()
     }
 
     /// The diversity rule: from the best down, keep a candidate unless it is nearer to one already kept.
@@ -176,9 +189,7 @@ impl<E: AbstractEstimator> Builder<'_, E> {
         candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
         let mut kept: Vec<u32> = all.into_iter().filter(|other| layer == 0 && self.tree.joins(node, *other)).collect();
         let pinned = kept.clone();
-        kept.extend(
-            self.diverse(candidates, self.links.capacity(layer)).into_iter().filter(|other| !pinned.contains(other)),
-        );
+        kept.extend(self.choose(candidates, layer).into_iter().filter(|other| !pinned.contains(other)));
         kept.truncate(self.links.capacity(layer));
         kept
     }

@@ -85,7 +85,7 @@ impl<E: AbstractEstimator> Hnsw<E> {
 
         let codes = &codes.view();
         let link = |links: &mut Links<'static>, tree: &mut Tree, order: &[u32]| {
-            let mut builder = Builder { estimator: &*estimator, codes, links, tree, ef: options.ef_construction };
+            let mut builder = Builder { estimator: &*estimator, codes, links, tree, options };
             builder.link(order, &|node| prepare(estimator, node, codes.get(node)), guide)
         };
         shuffle(&mut order, codes, options.seed);

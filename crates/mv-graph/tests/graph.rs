@@ -113,11 +113,11 @@ proptest! {
 
     #[test]
     fn changes_keep_every_live_node_in_reach(
-        m in 2..6usize, ef_construction in 1..20usize,
+        m in 2..6usize, ef_construction in 1..20usize, diverse: bool,
         steps in prop::collection::vec((prop::collection::vec(0..40usize, 0..60), 0..100u32), 1..8),
     ) {
         let pool = points(40, 7);
-        let mut graph = exact_graph(&[], BuildOptions { m, ef_construction, ..Default::default() });
+        let mut graph = exact_graph(&[], BuildOptions { m, ef_construction, diverse, ..Default::default() });
         let mut live = std::collections::BTreeSet::new();
         for (picks, victim) in steps {
             live.extend(graph.insert(&picks.iter().map(|pick| &pool[*pick]).collect::<Vec<_>>()));

@@ -46,7 +46,7 @@ fn load(
 /// The queries that have any vectors, of which there must be one.
 pub(crate) fn usable_queries<'a>(queries: &[&'a [f32]], options: &IndexOptions) -> Result<Vec<Query<'a>>> {
     let check = |(at, query): (usize, &&'a [f32])| {
-        Query::new(query, None, 1, options).map_err(|error| error.about(format_args!("number {at}")))
+        Query::new(query, None, 1, options).map_err(|error| error.about(format_args!("query {at}")))
     };
     let mut usable: Vec<Query> = queries.iter().enumerate().map(check).collect::<Result<_>>()?;
     usable.retain(|query| query.len() > 0);
@@ -199,7 +199,7 @@ impl Index {
         let snapshot = self.snapshot()?;
         let allowed = Allowed::new(&snapshot, options)?;
         let one = |(at, query): (usize, &&[f32])| {
-            search(&snapshot, &allowed, query, options).map_err(|error| error.about(format_args!("number {at}")))
+            search(&snapshot, &allowed, query, options).map_err(|error| error.about(format_args!("query {at}")))
         };
         in_pool(|| queries.par_iter().enumerate().with_max_len(1).map(one).collect::<Vec<_>>()).into_iter().collect()
     }

@@ -25,6 +25,14 @@ fn clean_document(vectors: &[f32], dim: usize, metric: Metric) -> Result<Cleaned
     Ok(cleaned)
 }
 
+/// Whether cleaning will leave these vectors as they are, to judge by the first and the last.
+fn looks_clean(vectors: &[f32], dim: usize, metric: Metric) -> bool {
+    let mut rows = vectors.chunks_exact(dim);
+    let is_used = |row: Option<&[f32]>| row.is_some_and(|row| row.iter().any(|x| *x != 0.0));
+    let fits = rows.remainder().is_empty() && rows.len() <= MAX_DOCUMENT_VECTORS;
+    metric != Metric::Cosine && fits && is_used(rows.next()) && is_used(rows.next_back())
+}
+
 /// Each document's MaxSim with the query, by the dot product. Large inputs use all cores.
 pub fn maxsim(query: &[f32], documents: &[&[f32]], dim: usize) -> Result<Vec<f32>> {
     usim(query, documents, dim, Metric::Dot, None, 1)
@@ -45,9 +53,12 @@ pub fn usim(
     let score_all = |first: usize, documents: &[&[f32]]| -> Result<Vec<f32>> {
         let mut prepared = codec.prepare(&query.vectors, Mode::Asymmetric, Precision::Fine);
         let score = |(at, document): (usize, &&[f32])| {
+            let mut score = |vectors: &[f32]| query.score(&codec, &mut prepared, bytemuck::cast_slice(vectors));
+            // The kernel hides the wait for memory, which the check cannot. So it goes first where it is likely to stand.
+            let early = looks_clean(document, dim, metric).then(|| score(document));
             let cleaned =
                 clean_document(document, dim, metric).map_err(|error| error.about(format_args!("document {at}")))?;
-            Ok(query.score(&codec, &mut prepared, bytemuck::cast_slice(&cleaned.vectors)))
+            Ok(early.filter(|_| cleaned.vectors.len() == document.len()).unwrap_or_else(|| score(&cleaned.vectors)))
         };
         (first..).zip(documents).map(score).collect()
     };

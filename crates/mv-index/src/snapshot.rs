@@ -181,6 +181,11 @@ impl Snapshot {
         self.parts.iter().map(|part| part.vectors).sum()
     }
 
+    /// Vectors per document, rounded down.
+    pub(crate) fn mean_length(&self) -> usize {
+        self.vectors() / self.documents().max(1)
+    }
+
     pub(crate) fn addresses(&self) -> impl Iterator<Item = Address> {
         self.parts.iter().zip(0..).flat_map(|(live, part)| live.live_docs().map(move |doc| Address { part, doc }))
     }

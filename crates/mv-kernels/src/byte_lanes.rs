@@ -10,7 +10,7 @@ use wide::{f32x4, i8x16, i16x8, i16x16, i32x4, i32x8};
 use crate::backend::dispatch;
 use crate::float_lanes::row_count;
 use crate::isa::{PackedSimd, Simd};
-use crate::packed::{GROUP, middle, padded, unpack_rows};
+use crate::packed::{GROUP, middle, padded, unpack_row, with_bits};
 use crate::sink::{After, Keep, Raise, Round, Sink, Winner, with_rows};
 use crate::{Backend, LANES, Scores, TableRow};
 
@@ -35,7 +35,7 @@ struct Step([i8; 64]);
 struct Block {
     /// What one unit of each lane is worth.
     unit: Scores,
-    /// Each lane's sum of bytes.
+    /// Each lane's sum of coordinates, as they were rounded.
     total: Scores,
 }
 
@@ -116,7 +116,7 @@ impl ByteLanes {
                 }
             }
             let block = &mut blocks[lane / LANES];
-            (block.unit[lane % LANES], block.total[lane % LANES]) = (1.0 / gain, total.reduce_add() as f32);
+            (block.unit[lane % LANES], block.total[lane % LANES]) = (1.0 / gain, total.reduce_add() as f32 / gain);
         }
         Self { steps, blocks, count, groups, bits }
     }
@@ -243,18 +243,22 @@ fn run_packed<'a, S: Simd>(
     levels: &mut Vec<u8>,
     sink: &mut impl Sink,
 ) {
-    const BATCH: usize = 8;
+    const BATCH: usize = 16;
     let width = query.groups * GROUP;
     levels.resize(levels.len().max(BATCH * width), 0);
+    let mut numbers = [[0.0; 3]; BATCH];
     for first in (0..count).step_by(BATCH) {
-        let mut batch = [LevelRow::default(); BATCH];
-        let batch = &mut batch[..BATCH.min(count - first)];
-        for (offset, slot) in batch.iter_mut().enumerate() {
-            *slot = row(first + offset);
-        }
-        unpack_rows(simd.packed(), batch, bits, width, levels);
-        let spread = |at: usize| LevelRow { levels: &levels[at * width..], ..batch[at] };
-        run(simd, query, bits, batch.len(), &spread, &mut After { first, sink });
+        let batch = BATCH.min(count - first);
+        with_bits!(bits, |BITS| for at in 0..batch {
+            let LevelRow { levels: packed, scale, shift, bias } = row(first + at);
+            unpack_row::<_, BITS>(simd.packed(), packed, &mut levels[at * width..][..width]);
+            numbers[at] = [scale, shift, bias];
+        });
+        let spread = |at: usize| {
+            let [scale, shift, bias] = numbers[at % BATCH];
+            LevelRow { levels: &levels[at * width..][..width], scale, shift, bias }
+        };
+        run(simd, query, bits, batch, &spread, &mut After { first, sink });
     }
 }
 
@@ -300,21 +304,26 @@ fn tiles<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>, const FLUSH: u8, co
         for (offset, slot) in tile.iter_mut().enumerate() {
             *slot = row((first + offset).min(count - 1));
         }
+        let mut levels = [&[][..]; ROWS];
+        for (levels, row) in levels.iter_mut().zip(&tile) {
+            *levels = &row.levels.as_chunks::<GROUP>().0[..groups];
+        }
         for (index, block) in query.blocks.iter().enumerate() {
-            let mut sums = [simd.no_sums(); ROWS];
-            for (group, steps) in query.steps[index * groups..][..groups].iter().enumerate() {
-                let mut levels = [&[0; GROUP]; ROWS];
-                for (levels, row) in levels.iter_mut().zip(&tile) {
-                    *levels = &row.levels.as_chunks().0[group];
-                }
-                for (at, step) in steps.iter().enumerate() {
-                    for (sum, levels) in sums.iter_mut().zip(levels) {
-                        *sum = simd.add_products(*sum, levels.as_chunks().0[at], &step.0, FLUSH == EACH_STEP);
-                        if FLUSH == EACH_STEP {
-                            *sum = simd.flush(*sum);
+            let (mut sums, steps) = ([simd.no_sums(); ROWS], &query.steps[index * groups..][..groups]);
+            for group in 0..groups {
+                // Written out, since the loop's own instructions would crowd out a tenth of the work.
+                macro_rules! steps {
+                    ($($at:literal)+) => {$(
+                        for (sum, levels) in sums.iter_mut().zip(levels) {
+                            let (four, step) = (levels[group].as_chunks().0[$at], &steps[group][$at].0);
+                            *sum = simd.add_products(*sum, four, step, FLUSH == EACH_STEP);
+                            if FLUSH == EACH_STEP {
+                                *sum = simd.flush(*sum);
+                            }
                         }
-                    }
+                    )+};
                 }
+                steps!(0 1 2 3 4 5 6 7);
                 if FLUSH == EACH_RUN && group & run_mask == run_mask {
                     for sum in &mut sums {
                         *sum = simd.flush(*sum);
@@ -322,11 +331,15 @@ fn tiles<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>, const FLUSH: u8, co
                 }
             }
             let (unit, total) = (simd.load(&block.unit), simd.load(&block.total));
+            let centre = simd.mul(total, simd.splat(-middle));
             for offset in 0..ROWS {
                 let LevelRow { scale, shift, bias, .. } = tile[offset];
-                let base = simd.mul(total, simd.splat(shift - middle * scale));
-                let dot = simd.mul_add(simd.totals(simd.flush(sums[offset])), simd.splat(scale), base);
-                sink.take(simd, index, (first + offset).min(count - 1), simd.mul_add(dot, unit, simd.splat(bias)));
+                let centred = simd.mul_add(simd.totals(simd.flush(sums[offset])), unit, centre);
+                let mut scores = simd.mul_add(centred, simd.splat(scale), simd.splat(bias));
+                if shift != 0.0 {
+                    scores = simd.mul_add(total, simd.splat(shift), scores);
+                }
+                sink.take(simd, index, (first + offset).min(count - 1), scores);
             }
         }
     }

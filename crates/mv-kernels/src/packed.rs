@@ -41,6 +41,7 @@ macro_rules! with_bits {
         }
     };
 }
+pub(crate) use with_bits;
 
 /// Packs whole groups of `levels`, each below `2^bits`, into the [`packed_len`] bytes of `out`.
 pub fn pack(levels: &[u8], bits: u8, out: &mut [u8]) {
@@ -138,20 +139,12 @@ impl Backend {
 }
 
 #[inline(always)]
-fn unpack_row<P: PackedSimd, const BITS: usize>(simd: P, packed: &[u8], levels: &mut [u8]) {
-    for (group, out) in packed.chunks_exact(4 * BITS).zip(levels.as_chunks_mut::<GROUP>().0) {
-        *out = bytemuck::must_cast(spread::<P, BITS>(simd, group));
+pub(crate) fn unpack_row<P: PackedSimd, const BITS: usize>(simd: P, packed: &[u8], levels: &mut [u8]) {
+    let levels = levels.as_chunks_mut::<GROUP>().0;
+    let words = &packed.as_chunks::<4>().0.as_chunks::<BITS>().0[..levels.len()];
+    for (group, out) in words.iter().zip(levels) {
+        *out = bytemuck::must_cast(spread::<P, BITS>(simd, group.as_flattened()));
     }
-}
-
-/// Spreads the levels of `rows` into consecutive stretches of `width` bytes.
-#[inline(always)]
-pub(crate) fn unpack_rows<P: PackedSimd>(simd: P, rows: &[LevelRow], bits: u8, width: usize, mut levels: &mut [u8]) {
-    with_bits!(bits, |BITS| for row in rows {
-        let stretch;
-        (stretch, levels) = levels.split_at_mut(width);
-        unpack_row::<P, BITS>(simd, row.levels, stretch);
-    })
 }
 
 #[inline(always)]

@@ -3,7 +3,7 @@
 //! A row is 16 bytes, which every processor handles in one register, so `wide` serves all back ends here.
 
 use bytemuck::must_cast as cast;
-use wide::{i16x8, u8x16};
+use wide::{i8x16, i16x8, u8x16};
 
 use crate::LANES;
 
@@ -36,25 +36,51 @@ impl<'a> Table<'a> {
         move |id| &rows[usize::from(slots[(*id).into() as usize & id_mask]) & slot_mask]
     }
 
+    /// Gives `take` the rows of `N` ids at a time. The last id fills up the last `N`, which spares a loop of
+    /// unpredictable length.
+    #[inline(always)]
+    fn for_each_chunk<Id: Copy + Into<u32>, const N: usize>(&self, ids: &[Id], mut take: impl FnMut([u8x16; N])) {
+        let Some(last) = ids.len().checked_sub(1) else { return };
+        let row_of = self.lookup();
+        let (chunks, rest) = ids[..last].as_chunks::<N>();
+        for chunk in chunks {
+            take(std::array::from_fn(|at| u8x16::from(*row_of(&chunk[at]))));
+        }
+        take(std::array::from_fn(|at| u8x16::from(*row_of(&ids[(last - rest.len() + at).min(last)]))));
+    }
+
     /// The lane-wise maximum of the rows of `ids`.
     #[inline]
     pub fn maximum<Id: Copy + Into<u32>>(&self, ids: &[Id]) -> TableRow {
-        let (fours, rest) = ids.as_chunks::<4>();
-        let row_of = self.lookup();
-        let row = |id: &Id| u8x16::from(*row_of(id));
-        let best =
-            fours.iter().fold(u8x16::ZERO, |best, [a, b, c, d]| best.max(row(a).max(row(b)).max(row(c).max(row(d)))));
-        rest.iter().fold(best, |best, id| best.max(row(id))).to_array()
+        let mut best = u8x16::ZERO;
+        self.for_each_chunk(
+            ids,
+            #[inline(always)]
+            |[a, b, c, d, e, f, g, h]| best = best.max(a.max(b).max(c.max(d)).max(e.max(f).max(g.max(h)))),
+        );
+        best.to_array()
     }
 
-    /// Appends the positions in `ids` whose row reaches `floor` in one of `lanes`, a bit for each.
+    /// Appends the positions in `ids` whose row exceeds `floor` in some lane.
     #[inline]
-    pub fn reaching<Id: Copy + Into<u32>>(&self, ids: &[Id], floor: &TableRow, lanes: u16, out: &mut Vec<u32>) {
-        let row_of = self.lookup();
+    pub fn exceeding<Id: Copy + Into<u32>>(&self, ids: &[Id], floor: &TableRow, out: &mut Vec<u32>) {
+        // Narrowing with saturation leaves a zero only where all was zero.
+        let halve = |a: u8x16, b: u8x16| -> u8x16 { cast(i8x16::from_i16x16_saturate(cast([a, b]))) };
+        let floor = u8x16::from(*floor);
         // Which rows pass cannot be predicted, so they are gathered in a word first.
         for (ids, first) in ids.chunks(64).zip((0..).step_by(64)) {
-            let passes = |id: &Id| u64::from(lanes_at_least(row_of(id), floor) & lanes != 0);
-            out.extend(ones(ids.iter().rev().fold(0, |word, id| word << 1 | passes(id))).map(|at| first + at));
+            let (mut word, mut done) = (0u64, 0);
+            self.for_each_chunk(
+                ids,
+                #[inline(always)]
+                |rows| {
+                    let [a, b, c, d, e, f, g, h] = rows.map(|row| row.saturating_sub(floor));
+                    let pairs = halve(halve(halve(a, b), halve(c, d)), halve(halve(e, f), halve(g, h)));
+                    word |= u64::from(!halve(pairs, pairs).simd_eq(u8x16::ZERO).to_bitmask() as u8) << done;
+                    done += 8;
+                },
+            );
+            out.extend(ones(word & u64::MAX >> (64 - ids.len())).map(|at| first + at));
         }
     }
 
@@ -118,10 +144,10 @@ fn count_reaching(fours: &[[TableRow; 4]], floors: &[u8; 4 * LANES]) -> [u8; 4 *
 
 /// The positions of the ones in a word.
 #[inline(always)]
-pub fn ones(mut word: u64) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let at = (word != 0).then(|| word.trailing_zeros())?;
+pub fn ones(mut word: u64) -> impl ExactSizeIterator<Item = u32> {
+    (0..word.count_ones()).map(move |_| {
+        let at = word.trailing_zeros();
         word &= word - 1;
-        Some(at)
+        at
     })
 }

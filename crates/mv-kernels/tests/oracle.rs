@@ -15,7 +15,7 @@ fn close(found: f32, expected: f32, slack: f32) -> bool {
 }
 
 fn matrices() -> impl Strategy<Value = (usize, Vec<f32>, Vec<f32>)> {
-    (prop_oneof![1..40usize, 120..170usize, Just(320)], 1..40usize, 1..20usize)
+    (prop_oneof![1..40usize, 120..170usize, Just(320)], 1..40usize, 1..40usize)
         .prop_flat_map(|(dim, lanes, rows)| (Just(dim), vec(-1f32..1.0, dim * lanes), vec(-1f32..1.0, dim * rows)))
 }
 
@@ -158,10 +158,11 @@ proptest! {
         let table = Table::new(&slots, wrapped);
         let row_of = |id: &u16| wrapped[usize::from(slots[usize::from(*id) % 32]) % wrapped.len()];
         let best = table.maximum(&ids);
-        let mut reaching = Vec::new();
-        table.reaching(&ids, &best, 0b100, &mut reaching);
-        let expected = (0..).zip(&ids).filter(|(_, id)| row_of(id)[2] == best[2]).map(|(at, _)| at);
-        prop_assert_eq!(reaching, expected.collect::<Vec<u32>>());
+        let (floor, mut exceeding) = (best.map(|best| best.saturating_sub(rank as u8 % 8)), Vec::new());
+        table.exceeding(&ids, &floor, &mut exceeding);
+        let exceeds = |id: &u16| row_of(id).into_iter().zip(floor).any(|(score, floor)| score > floor);
+        let expected = (0..).zip(&ids).filter(|(_, id)| exceeds(id)).map(|(at, _)| at);
+        prop_assert_eq!(exceeding, expected.collect::<Vec<u32>>());
         let nth = nth_largest(&rows, &[rank; LANES]);
         for lane in 0..LANES {
             let reached = ids.iter().map(row_of);

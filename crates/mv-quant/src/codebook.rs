@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::kmeans::{BATCH, Centroids, centre_of, group, train};
 
 /// A vector chooses among the centroids of this many cells around its own.
-const NEARBY_CELLS: usize = 8;
+const NEARBY_CELLS: usize = 12;
 const CELL_ROUNDS: usize = 6;
 const CENTROID_ROUNDS: usize = 4;
 /// Training a cell's position on more vectors than this gains nothing.
@@ -29,7 +29,7 @@ pub struct Codebook {
 impl Codebook {
     /// How many centroids serve a corpus of this many vectors well.
     pub fn size_for(vectors: usize) -> usize {
-        (vectors / 12).min((18.0 * (vectors as f64).sqrt()) as usize).max(1)
+        (vectors / 12).min((22.0 * (vectors as f64).sqrt()) as usize).max(1)
     }
 
     /// Trains up to `size` centroids on the rows of `sample`.
@@ -50,7 +50,7 @@ impl Codebook {
     ) -> Option<Self> {
         let rows: Vec<&[f32]> = sample.chunks_exact(dim).collect();
         assert!(!rows.is_empty(), "a codebook needs at least one vector to train on");
-        let cell_count = (size / 4).min((5.7 * (size as f64).sqrt()) as usize).max(1);
+        let cell_count = (size / 4).min((9.0 * (size as f64).sqrt()) as usize).max(1);
         let stride = rows.len().div_ceil(cell_count * VECTORS_PER_CELL);
         let spaced: Vec<&[f32]> = rows.iter().copied().step_by(stride).collect();
         let cells = Centroids::new(&train(&spaced, dim, cell_count, CELL_ROUNDS, seed), dim);
@@ -92,6 +92,7 @@ impl Codebook {
     }
 
     /// All centroids, cell by cell.
+    #[inline]
     pub fn centroids(&self) -> &Centroids {
         &self.centroids
     }

@@ -15,10 +15,31 @@ pub(crate) const BATCH: usize = 64;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Centroids {
     dim: usize,
-    #[serde(with = "serde_bytes")]
+    #[serde(with = "packed")]
     levels: Vec<u8>,
     /// For each, the scale of its levels and its squared length.
     sizes: Vec<(f32, f32)>,
+}
+
+/// Stores levels in their own width.
+mod packed {
+    use mv_kernels::{GROUP, active, pack, packed_len};
+    use serde::{Deserializer, Serializer};
+
+    use super::Centroids;
+
+    pub(super) fn serialize<S: Serializer>(levels: &[u8], out: S) -> Result<S::Ok, S::Error> {
+        let mut packed = vec![0; packed_len(levels.len(), Centroids::BITS)];
+        pack(levels, Centroids::BITS, &mut packed);
+        out.serialize_bytes(&packed)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<u8>, D::Error> {
+        let packed: std::borrow::Cow<[u8]> = serde_bytes::deserialize(input)?;
+        let mut levels = vec![0; packed.len() / packed_len(GROUP, Centroids::BITS) * GROUP];
+        active().unpack(&packed, Centroids::BITS, &mut levels);
+        Ok(levels)
+    }
 }
 
 impl Centroids {
@@ -38,6 +59,7 @@ impl Centroids {
     }
 
     /// How many there are.
+    #[inline]
     pub fn len(&self) -> usize {
         self.sizes.len()
     }
@@ -74,12 +96,11 @@ impl Centroids {
         }
     }
 
-    /// Asks for the start of some consecutive centroids to be brought into the cache.
+    /// Asks for a centroid to be brought into the cache.
     #[inline(always)]
-    pub fn prefetch(&self, ids: std::ops::Range<usize>) {
-        let levels = &self.levels[ids.start * padded(self.dim)..ids.end * padded(self.dim)];
-        mv_kernels::prefetch(&levels[..levels.len().min(1024)]);
-        mv_kernels::prefetch(&self.sizes[ids]);
+    pub fn prefetch(&self, id: usize) {
+        mv_kernels::prefetch(&self.levels[id * padded(self.dim)..][..padded(self.dim)]);
+        mv_kernels::prefetch(&self.sizes[id..=id]);
     }
 
     /// A centroid's squared length.

@@ -2,7 +2,9 @@
 
 use std::cell::RefCell;
 
-use mv_kernels::{ByteLanes, FloatLanes, LANES, LevelRow, Measure, Scores, active};
+use mv_kernels::{ByteLanes, FloatLanes, LANES, Measure, Scores, active};
+
+use wide::f32x16;
 
 use crate::encoder::Scheme;
 use crate::grid::Scratch;
@@ -10,7 +12,7 @@ use crate::query::Form;
 use crate::{Centroids, Encoder, Metric, Precision, Query};
 
 /// Codes scored at a time: few enough to stay in the first-level cache beside the query.
-const TILE: usize = 48;
+const TILE: usize = 32;
 /// Codes between asking for one and scoring it.
 const AHEAD: usize = 16;
 
@@ -120,30 +122,20 @@ impl Encoder {
         match (&query.lanes, &self.scheme) {
             (Lanes::Bytes(lanes), Scheme::Grid(grid)) if !self.stores_square() => {
                 let read = grid.reader();
-                match chosen {
-                    Some(chosen) => active().raise_packed(
-                        lanes,
-                        grid.bits,
-                        count,
-                        #[inline(always)]
-                        move |at| read(&codes[chosen[at] as usize * len..]),
-                        best,
-                    ),
-                    None => {
-                        let ahead = codes.get(AHEAD * len..).unwrap_or_default();
-                        active().raise_packed(
-                            lanes,
-                            grid.bits,
-                            count,
-                            #[inline(always)]
-                            move |at| {
-                                ahead.get(at * len..(at + 1) * len).into_iter().for_each(mv_kernels::prefetch);
-                                read(&codes[at * len..])
-                            },
-                            best,
-                        );
-                    }
-                }
+                let code = move |at: usize| &codes[chosen.map_or(at, |chosen| chosen[at] as usize) * len..][..len];
+                active().raise_packed(
+                    lanes,
+                    grid.bits,
+                    count,
+                    #[inline(always)]
+                    move |at| {
+                        if at + AHEAD < count {
+                            mv_kernels::prefetch(code(at + AHEAD));
+                        }
+                        read(code(at))
+                    },
+                    best,
+                );
             }
             // One vector against one needs none of the machinery below.
             (Lanes::Each(queries), Scheme::Grid(_)) if count == 1 => {
@@ -168,9 +160,8 @@ impl Encoder {
             }
             _ => self.for_each_tile(query, count, &code, &mut |rows, scores| {
                 for (best, scores) in best.iter_mut().zip(scores.chunks_exact(rows.len())) {
-                    for row in scores {
-                        *best = std::array::from_fn(|lane| if row[lane] > best[lane] { row[lane] } else { best[lane] });
-                    }
+                    *best =
+                        scores.iter().fold(f32x16::from(*best), |best, row| best.fast_max((*row).into())).to_array();
                 }
             }),
         }
@@ -203,6 +194,7 @@ impl Encoder {
         BUFFERS.with_borrow_mut(|buffers| {
             for first in (0..count).step_by(TILE) {
                 let rows = TILE.min(count - first);
+                (first + rows..count.min(first + 2 * TILE)).for_each(|at| mv_kernels::prefetch(&code(at)[..1]));
                 self.score_tile(query, rows, |at| code(first + at), buffers);
                 take(first..first + rows, &buffers.scores[..query.blocks() * rows]);
             }
@@ -214,7 +206,7 @@ impl Encoder {
         let size = query.blocks() * rows;
         scores.resize(scores.len().max(2 * size), [0.0; LANES]);
         let (scores, bases) = scores[..2 * size].split_at_mut(size);
-        match (&query.lanes, self.grid()) {
+        match (&query.lanes, &self.scheme) {
             (Lanes::Each(queries), _) => {
                 values.resize(rows, 0.0);
                 for (lane, query) in queries.iter().enumerate() {
@@ -230,25 +222,40 @@ impl Encoder {
                 }
                 active().score_floats(lanes, values, scores);
             }
-            (Lanes::Bytes(lanes), Some(grid)) => {
-                let residual = if let Scheme::Residual(residual) = &self.scheme { Some(residual) } else { None };
-                let mut centroids = [LevelRow::default(); TILE];
-                for (at, row) in centroids[..rows].iter_mut().enumerate() {
-                    *row = residual.map_or(*row, |residual| residual.centroid_row(code(at)));
-                    mv_kernels::prefetch(row.levels);
-                }
-                active().score_packed(
+            (Lanes::Bytes(lanes), Scheme::Grid(grid)) => active().score_packed(
+                lanes,
+                grid.bits,
+                rows,
+                #[inline(always)]
+                |at| grid.row(code(at)),
+                scores,
+            ),
+            (Lanes::Bytes(lanes), Scheme::Residual(residual)) => {
+                let (grid, mut codes) = (&residual.grid, [&[][..]; TILE]);
+                codes[..rows].iter_mut().enumerate().for_each(|(at, slot)| *slot = code(at));
+                let (code, centroids) = (|at: usize| codes[at], residual.codebook.centroids());
+                let row = grid.unpack(rows, code, scratch);
+                // The centroids arrive while the residuals are scored.
+                active().score_levels(
                     lanes,
-                    grid.bits,
+                    grid.level_bits(),
                     rows,
                     #[inline(always)]
-                    |at| grid.row(code(at)),
+                    |at| {
+                        centroids.prefetch(residual.centroid_id(code(at)));
+                        row(at)
+                    },
                     scores,
                 );
-                if residual.is_some() {
-                    active().score_levels(lanes, Centroids::BITS, rows, |at| centroids[at], bases);
-                    crate::rotation::add_scaled(scores.as_flattened_mut(), bases.as_flattened(), 1.0);
-                }
+                active().score_levels(
+                    lanes,
+                    Centroids::BITS,
+                    rows,
+                    #[inline(always)]
+                    |at| residual.centroid_row(code(at)),
+                    bases,
+                );
+                crate::rotation::add_scaled(scores.as_flattened_mut(), bases.as_flattened(), 1.0);
             }
             _ => panic!("the query was prepared by another encoder"),
         }

@@ -135,8 +135,14 @@ impl Encoder {
             (Form::Bytes(bytes), Scheme::Residual(residual)) => {
                 let mut bases = vec![0.0; out.len()];
                 active().dot_levels(bytes, Centroids::BITS, |at| residual.centroid_row(code(at)), &mut bases);
-                let row = |at| LevelRow { bias: bases[at], ..residual.grid.row(code(at)) };
-                active().dot_packed(bytes, residual.grid.bits, row, out);
+                let mut scratch = Scratch::default();
+                let row = residual.grid.unpack(out.len(), code, &mut scratch);
+                active().dot_levels(
+                    bytes,
+                    residual.grid.level_bits(),
+                    |at| LevelRow { bias: bases[at], ..row(at) },
+                    out,
+                );
             }
             (Form::Signs(signs), Scheme::Grid(grid)) => {
                 for (at, out) in out.iter_mut().enumerate() {

@@ -10,7 +10,7 @@ use half::f16;
 use mv_kernels::{LevelRow, active};
 use serde::{Deserialize, Serialize};
 
-use crate::grid::{Grid, Rule, Scratch, add_row, bytes_at};
+use crate::grid::{Grid, Rule, Scratch, add_row, bytes_at, trellis};
 use crate::rotation::add_scaled;
 use crate::{Centroids, Codebook, EncoderOptions, Encoding, Error};
 
@@ -21,6 +21,8 @@ pub const MAX_RESIDUAL_CENTROIDS: usize = 1 << 16;
 pub(crate) struct Residual {
     pub(crate) grid: Grid,
     pub(crate) codebook: Codebook,
+    /// Where the centroid starts in a code.
+    tail: usize,
 }
 
 impl Residual {
@@ -41,11 +43,13 @@ impl Residual {
                 "the codebook has {size} centroids of dimension {found}; at most {MAX_RESIDUAL_CENTROIDS} of {dim} fit"
             )));
         }
-        Ok(Self { grid: Grid::unrotated(bits, dim, Rule::Unbiased), codebook })
+        let rule = if trellis::WIDTHS.contains(&bits) { Rule::Trellis } else { Rule::Unbiased };
+        let grid = Grid::unrotated(bits, dim, rule);
+        Ok(Self { tail: grid.code_len(), grid, codebook })
     }
 
     pub(crate) fn code_len(&self) -> usize {
-        self.grid.code_len() + 4
+        self.tail + 4
     }
 
     pub(crate) fn encode(&self, vector: &[f32], id: u32, code: &mut [u8], scratch: &mut Scratch) {
@@ -63,20 +67,30 @@ impl Residual {
         add_scaled(&mut rest, &centroid, -multiple.to_f32());
         self.grid.set_error(code, crate::metric::norm(&rest));
         let tail = [(id as u16).to_le_bytes(), multiple.to_le_bytes()];
-        code[self.grid.code_len()..][..4].copy_from_slice(tail.as_flattened());
+        code[self.tail..][..4].copy_from_slice(tail.as_flattened());
+    }
+
+    #[inline(always)]
+    pub(crate) fn centroid_id(&self, code: &[u8]) -> usize {
+        usize::from(u16::from_le_bytes(bytes_at(code, self.tail))).min(self.codebook.centroids().len() - 1)
     }
 
     /// The code's multiple of its centroid.
     #[inline(always)]
     pub(crate) fn centroid_row(&self, code: &[u8]) -> LevelRow<'_> {
-        let centroids = self.codebook.centroids();
-        let [id, multiple]: [[u8; 2]; 2] = bytemuck::must_cast(bytes_at::<4>(code, self.grid.code_len()));
-        let row = centroids.row(usize::from(u16::from_le_bytes(id)).min(centroids.len() - 1));
-        LevelRow { scale: row.scale * f16::from_le_bytes(multiple).to_f32_const(), ..row }
+        let row = self.codebook.centroids().row(self.centroid_id(code));
+        LevelRow { scale: row.scale * widened(u16::from_le_bytes(bytes_at(code, self.tail + 2))), ..row }
     }
 
     pub(crate) fn decode(&self, code: &[u8], vector: &mut [f32], scratch: &mut Scratch) {
         self.grid.decode(code, vector, scratch);
         add_row(vector, self.centroid_row(code), Centroids::BITS);
     }
+}
+
+/// A finite f16 as f32, without the branches or the call that `half` needs for the others.
+#[inline(always)]
+fn widened(bits: u16) -> f32 {
+    const EXPONENT_GAP: f32 = (1u128 << 112) as f32;
+    f32::from_bits(u32::from(bits & 0x8000) << 16 | u32::from(bits & 0x7fff) << 13) * EXPONENT_GAP
 }

@@ -74,12 +74,38 @@ fn squared_error(encoder: &Encoder, vectors: &[f32]) -> f32 {
 }
 
 #[test]
+fn a_trellis_beats_plain_rounding_and_decodes_to_what_it_chose() {
+    for dim in [7, 32, 100, 128] {
+        let vectors = rows(300, dim, false, 3);
+        let codebook = Some(Codebook::train(&vectors, dim, 1, 0));
+        for bits in [2, 3] {
+            let trellis = fit(
+                &format!("residual{bits}"),
+                dim,
+                &vectors,
+                EncoderOptions { codebook: codebook.clone(), ..Default::default() },
+            );
+            for (vector, code) in vectors.chunks(dim).zip(trellis.encode(&vectors).chunks(trellis.code_len())) {
+                let error = vector.iter().zip(trellis.decode(code)).map(|(x, y)| (x - y).powi(2)).sum::<f32>().sqrt();
+                assert!((0.99..=1.001).contains(&(error / trellis.code_error(code))));
+            }
+            let plain = fit(&format!("rabitq{bits}"), dim, &vectors, Default::default());
+            let gain = squared_error(&trellis, &vectors) / squared_error(&plain, &vectors);
+            assert!(dim % 32 != 0 || gain < 0.72, "{dim} dimensions, {bits} bits: {gain}");
+        }
+    }
+}
+
+#[test]
 fn each_bit_cuts_the_error() {
     let vectors = rows(300, 64, false, 3);
-    for (family, widths) in [("rabitq", 1..=8), ("residual", 2..=8)] {
+    // Residuals of up to three bits are trellis-coded, which gives them a start over the wider ones.
+    for (family, widths, cut) in
+        [("rabitq", 1..=8, 2.8), ("residual", 2..=3, 2.8), ("residual", 3..=4, 1.8), ("residual", 4..=8, 2.8)]
+    {
         let error = |bits| squared_error(&fit(&format!("{family}{bits}"), 64, &vectors, Default::default()), &vectors);
         let errors: Vec<f32> = widths.map(error).collect();
-        assert!(errors[0] < 0.7 && errors.windows(2).all(|pair| pair[1] < pair[0] / 2.8), "{family}: {errors:?}");
+        assert!(errors[0] < 0.7 && errors.windows(2).all(|pair| pair[1] < pair[0] / cut), "{family}: {errors:?}");
     }
 }
 

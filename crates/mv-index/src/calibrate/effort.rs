@@ -14,6 +14,8 @@ const TRIALS: usize = 256;
 const TRIALS_AT_LARGE_K: usize = 48;
 /// The truth comes from a search at least this many times deeper than the one that it judges, or from a scan.
 const TRUTH_DEPTH: usize = 3;
+/// Recall to spare where the standard error is less: rare misses are the ones that trial queries show least well.
+const LEAST_SPARE: f32 = 0.003;
 /// Queries that show whether searches keep starting again.
 const RETRY_PROBES: usize = 16;
 
@@ -36,27 +38,9 @@ pub(crate) fn calibrate(
             smaller.ef.map_or(usize::MAX, |ef| (3 * ef).max(k))
         });
         trials.truncate(if k > 10 { TRIALS_AT_LARGE_K } else { usize::MAX });
-        let tuner = Tuner { snapshot, k, report: &report };
-        let least = tuner.tune(&mut trials, originals, target, guess)?;
-        let margin = margin(snapshot, k);
-        points.push(match least.ef.filter(|_| source == QuerySource::Documents && margin > 1.0) {
-            Some(ef) => tuner.recall_at(&trials, tuner.or_scan((ef as f32 * margin) as usize))?,
-            None => least,
-        });
+        points.push(Tuner { snapshot, k, report: &report }.tune(&mut trials, originals, target, guess)?);
     }
     Ok(Calibration { points, source, documents: snapshot.documents() })
-}
-
-/// How much more effort real queries get than trial queries needed.
-///
-/// Real queries are the easier where the corpus holds their answers. In a small corpus, and far down a ranking, they
-/// have none, and measure harder than trial queries.
-fn margin(snapshot: &Snapshot, k: usize) -> f32 {
-    match (snapshot.documents() < 20_000, k > 10) {
-        (true, false) => 2.0,
-        (_, true) => 1.2,
-        (false, false) => 1.0,
-    }
 }
 
 /// The recall of searches at `ef`, against a scan.
@@ -128,27 +112,28 @@ impl Tuner<'_> {
         let failing = self.too_little(trials, guess)?;
         let (mut failing, mut passing, guess) =
             (failing, None::<(usize, Recall)>, guess.max(failing.saturating_add(1)));
-        let (mut ef, mut depth, mut goal) = (self.or_scan(guess), 0, target);
+        let (mut ef, mut depth, mut attainable) = (self.or_scan(guess), 0, target);
         loop {
             if depth < ef.saturating_mul(TRUTH_DEPTH) {
                 depth = self.or_scan(ef.saturating_mul(2 * TRUTH_DEPTH));
                 self.find_truths(trials, originals, depth)?;
-                // Where the codes cannot reach the target, effort goes only as far as it still gains.
-                goal = target.min(self.recall_at(trials, usize::MAX)?.recall - (1.0 - target) / 8.0);
+                // Near the most that the codes allow, effort goes only as far as it still gains.
+                let (ceiling, slack) = (self.recall_at(trials, usize::MAX)?.recall, (1.0 - target) / 8.0);
+                attainable = (ceiling - slack).max(target.min(ceiling - slack / 4.0));
             }
             let found = self.recall_at(trials, ef)?;
             if ef == usize::MAX {
                 return Ok(found);
             }
-            // One standard error to spare.
-            if found.recall.midpoint(found.interval.0) >= goal {
+            let standard_error = (found.recall - found.interval.0) / 1.96;
+            if found.recall >= attainable.min(target + standard_error.max(LEAST_SPARE)) {
                 passing = Some((ef, found));
             } else {
                 failing = ef;
             }
             ef = match passing {
                 None => self.or_scan(2 * ef),
-                Some((enough, found)) if enough <= failing + failing / 5 + 1 => return Ok(found),
+                Some((enough, found)) if enough <= failing + failing / 8 + 1 => return Ok(found),
                 Some((enough, _)) => (enough * failing).isqrt().max(enough / 2).max(failing + 1),
             };
         }

@@ -12,7 +12,7 @@ use crate::search::{Allowed, Query, Scored, Search};
 use crate::snapshot::{Address, RAW, Snapshot, Stored};
 use crate::{Result, Strategy, seeded};
 
-/// Scores this close, relative to their spread among the best, are a tie.
+/// Scores this close, relative to their spread behind the best, are a tie. Among the best, one may dwarf all others.
 const TIE: f32 = 1e-4;
 /// Documents on which the codes' error is simulated for each query.
 const ERROR_PROBES: usize = 6;
@@ -24,23 +24,33 @@ const LENGTHS: [usize; 4] = [8, 12, 16, 32];
 /// The raw vectors of the documents that a writer is adding, by id.
 pub(crate) type Originals<'a> = HashMap<&'a str, &'a [u8]>;
 
-/// A query made from a run of a document's vectors.
+/// The trial query of this turn, and which of `sample` it is made from.
 ///
-/// A lone vector is mixed with `other`'s: real queries lie off the data, where a graph is harder to search.
-pub(crate) fn query_from(source: Stored, other: Stored, turn: usize) -> Query<'static> {
-    let length = LENGTHS[turn % LENGTHS.len()].min(source.rows());
-    let first = seeded(turn as u64).random_range(0..=source.rows() - length);
-    let mut vectors = source.window(first, length).decode().into_owned();
-    if length == 1 {
-        vectors.iter_mut().zip(&*other.window(0, 1).decode()).for_each(|(x, other)| *x += MIX * (other - *x));
+/// It is a run of one document's vectors, or of several documents' where that is too short for a query. Where each
+/// document is a point, it is a mix of two: real queries lie off the data, where a graph is harder to search.
+pub(crate) fn query_from(sample: &[Stored], turn: usize, are_points: bool) -> (Query<'static>, Vec<usize>) {
+    let (mut vectors, mut sources, mut rows) = (Vec::new(), Vec::new(), 0);
+    let mut rng = seeded(turn as u64);
+    while rows < if are_points { 2 } else { LENGTHS[0] } {
+        let at = (turn + sources.len() * rng.random_range(1..=sample.len())) % sample.len();
+        let length = LENGTHS[turn % LENGTHS.len()].min(sample[at].rows());
+        vectors
+            .extend_from_slice(&sample[at].window(rng.random_range(0..=sample[at].rows() - length), length).decode());
+        sources.push(at);
+        rows += length;
     }
-    Query::weighted(vectors, vec![1.0; length])
+    if are_points {
+        let other = vectors.split_off(vectors.len() / rows);
+        vectors.iter_mut().zip(other).for_each(|(x, other)| *x += MIX * (other - *x));
+        rows = 1;
+    }
+    (Query::weighted(vectors, vec![1.0; rows]), sources)
 }
 
 /// The least score that counts as one of the best `k` of `scores`, which fall.
 pub(crate) fn kth_best(scores: &[f32], k: usize) -> f32 {
     let kth = scores[k.min(scores.len()) - 1];
-    kth - TIE * (scores[0] - scores[scores.len() - 1]) - 1e-6 * kth.abs()
+    kth - TIE * (kth - scores[scores.len() - 1]) - 1e-6 * kth.abs()
 }
 
 /// A score with Gaussian noise. Equal scores get equal noise, as the codes of duplicates have equal errors.
@@ -71,13 +81,13 @@ impl<'a> Trial<'a> {
     }
 
     pub(crate) fn from_documents(snapshot: &Snapshot, count: usize) -> Result<Vec<Self>> {
-        let sources = snapshot.sample(2 * count);
+        let addresses = snapshot.sample(2 * count);
+        let sample: Vec<Stored> = addresses.iter().map(|address| snapshot.stored(*address)).collect::<Result<_>>()?;
         let trial = |turn: usize| {
-            let pair = [2 * turn, 2 * turn + 1].map(|at| sources[(at + at / sources.len()) % sources.len()]);
-            let query = query_from(snapshot.stored(pair[0])?, snapshot.stored(pair[1])?, turn);
-            Ok(Self { left_out: pair[..if query.len() == 1 { 2 } else { 1 }].to_vec(), ..Self::new(query) })
+            let (query, sources) = query_from(&sample, turn, snapshot.vectors() == snapshot.documents());
+            Self { left_out: sources.into_iter().map(|at| addresses[at]).collect(), ..Self::new(query) }
         };
-        (0..count).map(trial).collect()
+        Ok((0..count).map(trial).collect())
     }
 
     /// The best `k`, and the effort that the search came to.

@@ -40,14 +40,14 @@ fn exact_scorer<'a>(raw: &'a Codec, query: &'a Query) -> impl FnMut(&[f32]) -> f
 impl<'a> WidthTrial<'a> {
     /// `sample` is drawn from a corpus of `documents`. Without `given` queries, some are made from the sample.
     pub(crate) fn new(raw: &'a Codec, sample: &[Stored], documents: usize, given: &[Vec<f32>]) -> Self {
-        let sources = |turn: usize| {
-            [2 * turn, 2 * turn + 1].map(|at| if given.is_empty() { at % sample.len() } else { usize::MAX })
-        };
+        let are_points = sample.iter().all(|document| document.rows() == 1);
         let query = |turn: usize| match given.get(turn * given.len() / QUERIES) {
-            Some(vectors) => Query::weighted(vectors.clone(), vec![1.0; vectors.len() / raw.encoder.dim()]),
-            None => query_from(sample[sources(turn)[0]], sample[sources(turn)[1]], turn),
+            Some(vectors) => {
+                (Query::weighted(vectors.clone(), vec![1.0; vectors.len() / raw.encoder.dim()]), Vec::new())
+            }
+            None => query_from(sample, turn, are_points),
         };
-        let queries: Vec<Query> = (0..QUERIES).map(query).collect();
+        let (queries, sources): (Vec<Query>, Vec<Vec<usize>>) = (0..QUERIES).map(query).unzip();
         let scorers = || queries.iter().map(|query| exact_scorer(raw, query)).collect::<Vec<_>>();
         let by_document = sample.par_iter().with_min_len(64).map_init(scorers, |scorers, document| {
             let vectors = document.decode();
@@ -55,7 +55,7 @@ impl<'a> WidthTrial<'a> {
         });
         let scores: Vec<Vec<f32>> = by_document.collect();
         let ranking = |(turn, query): (usize, &Query<'static>)| {
-            let mut ranked: Vec<usize> = (0..sample.len()).filter(|doc| !sources(turn).contains(doc)).collect();
+            let mut ranked: Vec<usize> = (0..sample.len()).filter(|doc| !sources[turn].contains(doc)).collect();
             ranked.sort_by(|a, b| scores[*b][turn].total_cmp(&scores[*a][turn]));
             let around_k = ranked.iter().skip(K / 2).take(ENCODED.0);
             Ranking {
@@ -65,10 +65,10 @@ impl<'a> WidthTrial<'a> {
             }
         };
         let rankings = queries.par_iter().enumerate().map(ranking).filter(|ranking| ranking.scores.len() > K).collect();
-        // In a Gaussian tail, gaps shrink with the root of the logarithm of the count.
+        // In a Gaussian tail, gaps shrink with the root of the count's logarithm. Texts measure a lower power.
         let tail = |count: usize| (count.max(4 * K) as f32 / K as f32).ln();
         // Real queries have answers, whose lead over the rest does not shrink so.
-        let crowding = if given.is_empty() { (tail(documents) / tail(sample.len())).max(1.0).sqrt() } else { 1.0 };
+        let crowding = if given.is_empty() { (tail(documents) / tail(sample.len())).max(1.0).powf(0.3) } else { 1.0 };
         Self { raw, rankings, crowding }
     }
 

@@ -34,12 +34,17 @@ pub(crate) fn link(
     options: &IndexOptions,
     progress: &Progress,
 ) -> Result<Vec<u32>> {
-    let build =
-        |(m, ef_construction)| BuildOptions { m, ef_construction, order: options.insertion_order, seed: options.seed };
+    let build = |(m, ef_construction), diverse| BuildOptions {
+        m,
+        ef_construction,
+        diverse,
+        order: options.insertion_order,
+        seed: options.seed,
+    };
     let mut guide = Reporter { progress, done: AtomicUsize::new(0), total: routes.len(), hints: None };
     let words = match navigation {
         None => {
-            let options = build(POINT_GRAPH);
+            let options = build(POINT_GRAPH, true);
             Hnsw::from_codes_guided(router.summary.clone(), routes, options, &guide)
                 .map(|graph| graph.links().to_words())
         }
@@ -56,7 +61,8 @@ pub(crate) fn link(
                 (0..routes.len() as u32).into_par_iter().map(|doc| estimator.encode(routes.view().get(doc))).collect();
             let shortlists = CodeBuffer::from_iter(shortlists);
             guide.hints = Some((navigation, shortlists.view()));
-            let options = build(DOCUMENT_GRAPH);
+            // A walk starts among the best documents, and gains most from their very nearest.
+            let options = build(DOCUMENT_GRAPH, false);
             Hnsw::from_codes_guided(estimator, shortlists.clone(), options, &guide)
                 .map(|graph| graph.links().to_words())
         }

@@ -7,8 +7,10 @@ mod codec;
 pub(crate) mod edges;
 pub(crate) mod navigation;
 mod router;
+mod scale;
 mod space;
 
 pub(crate) use codec::{Codec, PreparedQuery};
 pub(crate) use router::{CentroidIds, Route, Router};
+pub(crate) use scale::ScaledLanes;
 pub(crate) use space::Space;

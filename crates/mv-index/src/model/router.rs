@@ -7,11 +7,11 @@
 //! much of the estimate's error for one dot product. Where every document is one vector, there are no centroid ids,
 //! and the summary is the vector.
 
-use mv_kernels::active;
+use mv_kernels::{LANES, active};
 use mv_quant::{Codebook, Encoder, EncoderOptions, Encoding};
 use serde::{Deserialize, Serialize};
 
-use super::Space;
+use super::{ScaledLanes, Space};
 use crate::{IndexOptions, Result};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -23,6 +23,8 @@ pub(crate) struct Router {
     pub(crate) routes_points: bool,
     /// What share of a vector like the training ones its centroid explains.
     usual_fit: f32,
+    /// The mean [`ScaledLanes::closeness`] of such vectors.
+    pub(crate) usual_closeness: f32,
     /// Each centroid's cell.
     pub(crate) cell_of: Vec<u16>,
     /// The length of the longest centroid.
@@ -81,8 +83,20 @@ impl Router {
         let cell_of = cells.flat_map(|cell| codebook.ids_in(cell).map(move |_| cell as u16)).collect();
         let squares = (0..codebook.centroids().len()).map(|id| codebook.centroids().squared_length(id));
         let reach = squares.fold(0.0, f32::max).sqrt();
-        let router = Self { space, codebook, summary, routes_points, usual_fit: 0.0, cell_of, reach };
-        Ok(Self { usual_fit: router.fit(unseen), ..router })
+        let router =
+            Self { space, codebook, summary, routes_points, usual_fit: 0.0, usual_closeness: 0.0, cell_of, reach };
+        Ok(Self { usual_fit: router.fit(unseen), usual_closeness: router.closeness(unseen), ..router })
+    }
+
+    fn closeness(&self, vectors: &[f32]) -> f32 {
+        let mut cells = vec![[0; LANES]; self.codebook.cells().len()];
+        let block_total = |vectors| {
+            let lanes = ScaledLanes::new(self, &self.space.place_query(vectors).vectors);
+            lanes.tabulate_cells(self, &mut cells);
+            lanes.closeness(&cells).iter().sum::<f32>()
+        };
+        vectors.chunks(LANES * self.space.dim()).map(block_total).sum::<f32>()
+            / (vectors.len() / self.space.dim()) as f32
     }
 
     /// The squared cosine of vectors and their centroids, less where their lengths differ.

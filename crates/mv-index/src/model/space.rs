@@ -12,7 +12,7 @@ const MAX_STRETCH: f64 = 64.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Space {
-    is_l2: bool,
+    pub(crate) is_l2: bool,
     mean: Vec<f32>,
     /// The mean at unit length.
     axis: Vec<f32>,

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::snapshot::{Address, Snapshot, all_ones, has_bit};
+use crate::snapshot::{Address, Part, Snapshot, all_ones, has_bit};
 use crate::{Result, SearchOptions};
 
 /// The documents of one segment that are live and pass the filter and the subset.
@@ -46,15 +46,21 @@ pub(crate) struct Allowed<'a> {
     /// One for each of the snapshot's parts.
     pub(crate) masks: Vec<Mask<'a>>,
     pub(crate) count: usize,
+    /// That count over all documents in the segments, deleted ones included.
+    pub(crate) share: f32,
 }
 
 impl<'a> Allowed<'a> {
+    fn of(snapshot: &Snapshot, masks: Vec<Mask<'a>>) -> Self {
+        let count = masks.iter().map(|mask| mask.count).sum();
+        let stored: usize = snapshot.parts.iter().map(|part| part.segment.len()).sum();
+        Self { masks, count, share: count as f32 / stored as f32 }
+    }
+
     pub(crate) fn live(snapshot: &'a Snapshot) -> Self {
-        let mask = |part: &'a crate::snapshot::Part| Mask {
-            bits: part.live.as_ref().map(|live| live[..].into()),
-            count: part.documents,
-        };
-        Self { masks: snapshot.parts.iter().map(mask).collect(), count: snapshot.documents() }
+        let mask =
+            |part: &'a Part| Mask { bits: part.live.as_ref().map(|live| live[..].into()), count: part.documents };
+        Self::of(snapshot, snapshot.parts.iter().map(mask).collect())
     }
 
     pub(crate) fn new(snapshot: &'a Snapshot, options: &SearchOptions) -> Result<Self> {
@@ -72,7 +78,7 @@ impl<'a> Allowed<'a> {
             }
             masks.iter_mut().zip(listed).for_each(|(mask, listed)| mask.keep(listed));
         }
-        Ok(Self { count: masks.iter().map(|mask| mask.count).sum(), masks })
+        Ok(Self::of(snapshot, masks))
     }
 
     pub(crate) fn addresses(&self) -> Vec<Address> {

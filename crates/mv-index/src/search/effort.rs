@@ -6,6 +6,10 @@
 use super::cutoff::Extent;
 
 const USUAL_EF: f32 = 60.0;
+/// How many equal lanes weigh as evenly as the merged vectors of a usual query.
+const USUAL_LANES: f32 = 9.0;
+/// The closeness below which a query is likely to be about something else than the documents.
+const OFF_TOPIC: f32 = 0.8;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Effort {
@@ -15,7 +19,10 @@ pub(crate) struct Effort {
     pub(crate) probes: f32,
     /// Documents that enter through the navigation table.
     pub(crate) entries: usize,
-    /// How many of the best documents have their links followed.
+    /// Those of them that are estimated.
+    pub(crate) shortlist: usize,
+    /// How many of the best documents have their links followed. Lists grow with the corpus and links do not, so a
+    /// larger one walks more.
     pub(crate) reach: usize,
     /// Documents rescored on the vectors that the table picks.
     pub(crate) refined: Extent,
@@ -23,26 +30,37 @@ pub(crate) struct Effort {
     pub(crate) margin: f32,
     /// Documents rescored in full.
     pub(crate) finalists: Extent,
-    /// The share of the query's energy that merging may lose.
-    pub(crate) merge_budget: f32,
+}
+
+/// How many times the usual effort a query needs for the usual recall.
+///
+/// Centroids say less about a query that lies far from all of them, and far less about one on another topic. A query of
+/// few vectors has fewer errors to average out. The powers are fitted to the misses of ColBERT queries.
+pub(crate) fn hardness(closeness: f32, weights: &[f32]) -> f32 {
+    let (total, closeness): (f32, _) = (weights.iter().sum(), closeness.max(0.1));
+    let lanes = weights.iter().map(|weight| (weight / total).powi(2)).sum::<f32>().recip();
+    let distance = closeness.powf(-1.2) * (OFF_TOPIC / closeness).max(1.0).powi(5);
+    let hardness = distance * (USUAL_LANES / lanes).max(1.0).powf(1.15);
+    if hardness.is_nan() { 1.0 } else { hardness.clamp(0.5, 12.0) }
 }
 
 impl Effort {
-    /// `selectivity` is the share of documents that may be returned. The best of a few match less closely than the
-    /// best of all, so the table must be finer and more lists must be read.
-    pub(crate) fn new(ef: usize, k: usize, selectivity: f32) -> Self {
+    /// `share` is that of the documents that may be returned. The best of a few match less closely than the best of
+    /// all, so the table must be finer and more lists must be read.
+    pub(crate) fn new(ef: usize, k: usize, documents: usize, share: f32) -> Self {
         let ef = ef.max(k) as f32;
         let depth = ef / USUAL_EF;
-        let breadth = depth.powf(0.6) / selectivity.powf(0.17);
-        let entries = (5.0 * ef) as usize + 64;
+        let breadth = depth.powf(0.6) / share.powf(0.17);
+        let shortlist = (2.3 * ef) as usize + 32;
         Self {
-            cells: 8.0 * breadth,
-            probes: 17.0 * breadth,
-            entries,
-            reach: (0.2 * ef).ceil() as usize,
+            cells: 7.5 * breadth,
+            probes: 19.0 * breadth,
+            entries: shortlist + (6.0 * ef) as usize + 32,
+            shortlist,
+            reach: (ef * (documents as f32 / 2e6).min(0.15)).ceil() as usize,
             refined: Extent {
                 least: k + (ef / 4.0) as usize,
-                most: k + entries / 2,
+                most: k + (2.5 * ef) as usize + 32,
                 deviations: 3.0 + 0.7 * depth.ln(),
             },
             margin: (5.0 * depth.powf(0.4)).min(48.0),
@@ -52,8 +70,12 @@ impl Effort {
                 most: 2 * k + (ef / 2.0) as usize,
                 deviations: 4.3 + 1.1 * depth.ln(),
             },
-            merge_budget: 0.1 / depth.max(1.0).powf(0.25),
         }
+    }
+
+    /// The share of the query's energy that merging may lose.
+    pub(crate) fn merge_budget(ef: usize) -> f32 {
+        0.1 / (ef as f32 / USUAL_EF).max(1.0).powf(0.25)
     }
 
     /// How many of a walk's results to rescore, where each document is one vector.

@@ -10,9 +10,9 @@ use super::table::{Probe, TableBlock};
 use crate::model::{CentroidIds, Route, Router};
 
 /// Routes between asking for one and reading it.
-const AHEAD: usize = 8;
-/// The same for single vectors, which take far less time each.
-const POINTS_AHEAD: usize = 16;
+const AHEAD: usize = 5;
+/// The same for summaries, which take far less time each.
+const SUMMARIES_AHEAD: usize = 16;
 
 /// A query made ready for routes.
 pub(crate) struct Estimator<'a> {
@@ -25,15 +25,26 @@ pub(crate) struct Estimator<'a> {
 }
 
 impl<'a> Estimator<'a> {
-    /// `placed` holds the query's vectors in the router's space.
-    pub(crate) fn new(router: &'a Router, placed: &[f32], weights: &[f32], is_l2: bool, effort: &Effort) -> Self {
+    /// `placed` holds the query's vectors in the router's space. [`Estimator::open_cells`] must follow.
+    pub(crate) fn for_sets(router: &'a Router, placed: &[f32], weights: &[f32]) -> Self {
         let total = weights.iter().sum::<f32>().max(f32::MIN_POSITIVE);
         let shares: Vec<f32> = weights.iter().map(|weight| weight / total).collect();
         let blocks = placed.chunks(LANES * router.space.dim()).zip(shares.chunks(LANES));
         Self {
-            blocks: blocks.map(|(vectors, shares)| TableBlock::fill(router, vectors, shares, is_l2, effort)).collect(),
+            blocks: blocks.map(|(vectors, shares)| TableBlock::new(router, vectors, shares)).collect(),
             ..Self::for_points(router, placed, weights)
         }
+    }
+
+    /// How close the query's vectors lie to their best cells, where 1 is as close as the documents' do.
+    pub(crate) fn closeness(&self, weights: &[f32]) -> f32 {
+        let lanes = self.blocks.iter().flat_map(TableBlock::closeness).zip(weights);
+        let mean = lanes.map(|(closeness, weight)| closeness * weight).sum::<f32>() / weights.iter().sum::<f32>();
+        mean / self.router.usual_closeness
+    }
+
+    pub(crate) fn open_cells(&mut self, effort: &Effort) {
+        self.blocks.iter_mut().for_each(|block| block.open_cells(self.router, effort));
     }
 
     /// Against one vector, a query ranks as its weighted mean does.
@@ -62,28 +73,37 @@ impl<'a> Estimator<'a> {
         }
     }
 
+    /// The part of each document's estimate that comes from its summary.
+    #[inline]
+    pub(crate) fn score_summaries(&self, routes: Codes, docs: &[u32], out: &mut [f32]) {
+        let blank = &self.blank_summary[..];
+        let summary = move |doc: &u32| routes.get(*doc).get(..blank.len()).unwrap_or(blank);
+        docs.iter().take(SUMMARIES_AHEAD).map(summary).for_each(prefetch);
+        self.router.summary.similarities(
+            &self.mean,
+            #[inline(always)]
+            move |at| {
+                docs.get(at + 2 * SUMMARIES_AHEAD).into_iter().for_each(|doc| prefetch(routes.bounds_of(*doc)));
+                docs.get(at + SUMMARIES_AHEAD).map(summary).into_iter().for_each(prefetch);
+                summary(&docs[at])
+            },
+            out,
+        );
+    }
+
     #[inline]
     fn estimate(&self, routes: Codes, docs: &[u32], out: &mut [f32]) {
         const BATCH: usize = 32;
         let blank = Route { summary: &self.blank_summary, ids: CentroidIds::Narrow(&[]) };
         if self.blocks.is_empty() {
-            docs.iter().take(POINTS_AHEAD).for_each(|doc| prefetch(routes.get(*doc)));
-            let len = blank.summary.len();
-            return self.router.summary.similarities(
-                &self.mean,
-                #[inline(always)]
-                move |at| {
-                    docs.get(at + POINTS_AHEAD).into_iter().for_each(|doc| prefetch(routes.get(*doc)));
-                    routes.get(docs[at]).get(..len).unwrap_or(blank.summary)
-                },
-                out,
-            );
+            return self.score_summaries(routes, docs, out);
         }
-        docs.iter().for_each(|doc| prefetch(routes.bounds_of(*doc)));
+        docs.iter().take(4 * AHEAD).for_each(|doc| prefetch(routes.bounds_of(*doc)));
         docs.iter().take(AHEAD).for_each(|doc| prefetch(routes.get(*doc)));
         for (out, first) in out.chunks_mut(BATCH).zip((0..).step_by(BATCH)) {
             let (mut summaries, mut corrections) = ([blank.summary; BATCH], [0.0; BATCH]);
             for (at, out) in out.iter_mut().enumerate() {
+                docs.get(first + at + 4 * AHEAD).iter().for_each(|doc| prefetch(routes.bounds_of(**doc)));
                 docs.get(first + at + AHEAD).iter().for_each(|doc| prefetch(routes.get(**doc)));
                 let route = self.router.read(routes.get(docs[first + at])).unwrap_or(blank);
                 (*out, summaries[at]) =

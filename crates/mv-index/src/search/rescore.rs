@@ -13,6 +13,9 @@ use crate::snapshot::{Address, Snapshot, Stored};
 /// The start of the next document is asked for; the processor follows the rest on its own.
 const PREFETCHED_BYTES: usize = 1408;
 
+/// A processor drops prefetches past some two dozen lines, so picked vectors are asked for a few at a time.
+const ROWS_AT_ONCE: usize = 8;
+
 /// Scores documents against one query, which it prepares once for each codec that it meets.
 pub(crate) struct Rescorer<'a> {
     snapshot: &'a Snapshot,
@@ -86,38 +89,42 @@ impl<'a> Rescorer<'a> {
         candidates: &mut Vec<Scored>,
         cutoff: &mut Cutoff,
     ) -> Result<()> {
-        const AHEAD: usize = 2;
         let (snapshot, query) = (self.snapshot, self.query);
         let router = snapshot.router().expect("only a router makes estimators");
-        candidates
-            .iter()
-            .for_each(|Scored { address, .. }| prefetch(snapshot.segment(*address).codes().bounds_of(address.doc)));
-        // While one document is scored, the next ones' vectors are on their way from memory.
-        let mut picks: [Vec<u32>; AHEAD + 1] = Default::default();
-        for at in 0..candidates.len() + AHEAD {
-            if let Some(Scored { address, .. }) = candidates.get(at) {
-                let (segment, stored, picked) =
-                    (snapshot.segment(*address), snapshot.stored(*address)?, &mut picks[at % (AHEAD + 1)]);
-                let route =
-                    router.read(segment.routes().get(address.doc)).ok_or_else(|| segment.damaged(address.doc))?;
-                estimator.pick(route.ids, picked);
-                if picked.last().is_some_and(|last| *last as usize >= stored.rows()) {
-                    return Err(segment.damaged(address.doc));
-                }
-                let len = stored.codec.encoder.code_len();
-                picked.iter().take(48).for_each(|row| prefetch(&stored.codes[*row as usize * len..][..len]));
-            }
-            if let Some(at) = at.checked_sub(AHEAD) {
-                let Scored { score: rough, address } = candidates[at];
+        let ask_for = |stored: &Stored, rows: &[u32]| {
+            let len = stored.codec.encoder.code_len();
+            rows.iter().take(ROWS_AT_ONCE).for_each(|row| prefetch(&stored.codes[*row as usize * len..][..len]));
+        };
+        // While one document is scored, the next one's vectors are on their way from memory.
+        let (mut picked, mut next_picked, mut stored) = (Vec::new(), Vec::new(), None);
+        for at in 0..=candidates.len() {
+            let previous = stored.take();
+            std::mem::swap(&mut picked, &mut next_picked);
+            if let Some(previous) = &previous {
+                let rough = candidates[at - 1].score;
                 if cutoff.rules_out(rough) {
-                    candidates.truncate(at);
+                    candidates.truncate(at - 1);
                     break;
                 }
-                let stored = snapshot.stored(address)?;
-                let picked = Some(&picks[at % (AHEAD + 1)][..]).filter(|picked| !picked.is_empty());
-                candidates[at].score =
-                    stored.codec.maxsim(self.prepared_for(&stored), &query.weights, stored.codes, picked);
-                cutoff.record(rough, candidates[at].score);
+                ask_for(previous, picked.get(ROWS_AT_ONCE..).unwrap_or_default());
+            }
+            if let Some(Scored { address, .. }) = candidates.get(at + 2) {
+                prefetch(snapshot.segment(*address).codes().bounds_of(address.doc));
+            }
+            if let Some(Scored { address, .. }) = candidates.get(at) {
+                let (segment, next) = (snapshot.segment(*address), snapshot.stored(*address)?);
+                let route = router.read(segment.routes().get(address.doc));
+                estimator.pick(route.ok_or_else(|| segment.damaged(address.doc))?.ids, &mut next_picked);
+                if next_picked.last().is_some_and(|last| *last as usize >= next.rows()) {
+                    return Err(segment.damaged(address.doc));
+                }
+                ask_for(&next, &next_picked);
+                stored = Some(next);
+            }
+            if let Some(stored) = previous {
+                let rows = Some(&picked[..]).filter(|picked| !picked.is_empty());
+                let score = stored.codec.maxsim(self.prepared_for(&stored), &query.weights, stored.codes, rows);
+                cutoff.record(std::mem::replace(&mut candidates[at - 1].score, score), score);
             }
         }
         Ok(())

@@ -2,19 +2,23 @@
 //!
 //! Only the centroids in some lane's best cells get a row of their own. All others share their cell's row.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
-use mv_kernels::{ByteLanes, LANES, Scores, Table, TableRow, active, lanes_at_least, nth_largest, ones};
-use mv_quant::Centroids;
+use mv_kernels::{LANES, Scores, Table, TableRow, lanes_at_least, nth_largest, ones};
 use wide::u8x16;
 
 use super::effort::Effort;
-use crate::model::{CentroidIds, Router};
+use crate::model::{CentroidIds, Router, ScaledLanes};
 
 /// Lane weights are whole numbers up to this.
 const WEIGHT_STEPS: f32 = 4096.0;
-/// Leads are measured from this many steps below the last cell that a lane opened.
+/// A document on no list scores about this many steps below the last cell that a lane opened.
 const BELOW_LAST_CELL: u8 = 8;
+/// Centroids between asking for one and scoring it.
+const AHEAD: usize = 10;
+/// The most tables whose memory a thread keeps.
+const MAX_SPARE: usize = 8;
 
 /// A list of the navigation table to read, and what being on it adds to a document.
 #[derive(Clone, Copy)]
@@ -25,92 +29,99 @@ pub(crate) struct Probe {
     pub(crate) lead: f32,
 }
 
-/// The table for one block of lanes.
-pub(crate) struct TableBlock {
+#[derive(Default)]
+struct Buffers {
     slots: Vec<u16>,
-    /// The cells' rows, then the centroids'.
+    /// The cells' rows, then the centroids', then what earlier tables left.
     rows: Vec<TableRow>,
-    cell_count: usize,
-    /// In each lane, the score of the last cell that it opened.
-    cell_floor: TableRow,
     /// The centroid of each row after the cells'.
     centroids: Vec<u32>,
+}
+
+thread_local! {
+    /// An allocator may give memory of this size back to the system after each search, and fault it in again.
+    static SPARE: RefCell<Vec<Buffers>> = const { RefCell::new(Vec::new()) };
+}
+
+/// The table for one block of lanes.
+pub(crate) struct TableBlock {
+    lanes: ScaledLanes,
+    buffers: Buffers,
+    cell_count: usize,
     weights: [i16; LANES],
     /// What one step of a weight times one step of a score is worth.
     unit: f32,
-    /// A bit for each lane that has weight.
-    lanes: u16,
+    /// The top score in each lane that has no weight, so that nothing exceeds it there.
+    idle: TableRow,
     /// Each lane's weight over the mean weight. Heavy lanes decide more of a score, so they get more of the effort.
     emphasis: Scores,
+    /// In each lane, the score of the last cell that it opened.
+    last_cell: TableRow,
     margins: TableRow,
 }
 
 impl TableBlock {
-    /// `vectors` holds up to [`LANES`] query vectors, in the router's space.
-    pub(crate) fn fill(router: &Router, vectors: &[f32], weights: &[f32], is_l2: bool, effort: &Effort) -> Self {
-        let (codebook, dim) = (&router.codebook, router.space.dim());
-        let lanes = ByteLanes::new(vectors, dim, Centroids::BITS);
-        // In the router's space, vectors are centred and of length one on average, whatever the model.
-        let (mut low, mut gain) = ([0.0; LANES], [0.0; LANES]);
-        for (lane, vector) in vectors.chunks_exact(dim).enumerate() {
-            let length = active().dot(vector, vector).sqrt();
-            let nearest = length.min(router.reach);
-            let (usual, high) =
-                if is_l2 { (-0.5, (length - nearest / 2.0) * nearest) } else { (0.0, length * router.reach) };
-            low[lane] = usual - length * router.reach.min(2.0) / 4.0;
-            gain[lane] = 255.0 / (high - low[lane]).max(1e-20);
-        }
-        let (cells, all) = (codebook.cells(), codebook.centroids());
-        let cell_count = cells.len();
-        let mut rows = Vec::with_capacity(4 * cell_count);
-        rows.resize(cell_count, [0; LANES]);
-        active().tabulate_levels(&lanes, Centroids::BITS, cells.rows(0..cell_count, is_l2), [&low, &gain], &mut rows);
+    /// Scores the cells against up to [`LANES`] query vectors, which are in the router's space.
+    pub(crate) fn new(router: &Router, vectors: &[f32], weights: &[f32]) -> Self {
+        let (lanes, cell_count) = (ScaledLanes::new(router, vectors), router.codebook.cells().len());
+        let mut buffers = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+        lanes.tabulate_cells(router, rows_in(&mut buffers.rows, 0..cell_count));
 
-        let worth: Scores = std::array::from_fn(|lane| weights.get(lane).map_or(0.0, |weight| weight / gain[lane]));
+        let worth: Scores =
+            std::array::from_fn(|lane| weights.get(lane).map_or(0.0, |weight| weight / lanes.gain[lane]));
         let unit = worth.into_iter().fold(f32::MIN_POSITIVE, f32::max) / WEIGHT_STEPS;
         let weights = worth.map(|worth| (worth / unit + 0.5) as i16);
-        let weighted = weights.iter().rev().fold(0u16, |lanes, weight| lanes << 1 | u16::from(*weight > 0));
-        let mean = weights.iter().map(|weight| f32::from(*weight)).sum::<f32>() / weighted.count_ones() as f32;
+        let used = weights.iter().filter(|weight| **weight > 0).count();
+        let mean = weights.iter().map(|weight| f32::from(*weight)).sum::<f32>() / used as f32;
         let emphasis = weights.map(|weight| f32::from(weight) / mean);
-        let floor = nth_largest(&rows, &emphasis.map(|emphasis| (effort.cells * emphasis.sqrt()).ceil() as u32));
-        let probed = (0..cell_count).filter(|cell| lanes_at_least(&rows[*cell], &floor) & weighted != 0);
-        let mut end = cell_count;
-        // Slots are 16 bits wide.
-        let fits = |ids: &Range<usize>| {
-            end += ids.len();
-            end <= 1 << 16
-        };
-        let probed: Vec<Range<usize>> = probed.map(|cell| codebook.ids_in(cell)).take_while(fits).collect();
-        rows.resize(end.min(1 << 16).next_power_of_two(), [0; LANES]);
-        let (mut slots, mut centroids) = (Vec::with_capacity(all.len().next_power_of_two()), Vec::with_capacity(end));
-        slots.extend_from_slice(&router.cell_of);
-        slots.resize(slots.len().next_power_of_two(), 0);
-        for (at, ids) in probed.iter().enumerate() {
-            probed.get(at + 1).into_iter().for_each(|next| all.prefetch(next.clone()));
-            let first = cell_count + centroids.len();
-            slots[ids.clone()].iter_mut().zip(first..).for_each(|(slot, row)| *slot = row as u16);
+        let idle = weights.map(|weight| if weight > 0 { 0 } else { u8::MAX });
+        Self { lanes, buffers, cell_count, weights, unit, idle, emphasis, last_cell: [0; LANES], margins: [0; LANES] }
+    }
+
+    pub(crate) fn closeness(&self) -> Scores {
+        self.lanes.closeness(&self.buffers.rows[..self.cell_count])
+    }
+
+    /// A bit for each lane that has weight.
+    fn used_lanes(&self) -> u16 {
+        !lanes_at_least(&self.idle, &[1; LANES])
+    }
+
+    /// Gives rows to the centroids in each lane's best cells, which completes the table.
+    pub(crate) fn open_cells(&mut self, router: &Router, effort: &Effort) {
+        let (used, first) = (self.used_lanes(), self.cell_count);
+        let Buffers { slots, rows, centroids } = &mut self.buffers;
+        self.margins = self.emphasis.map(|emphasis| (1.0 + effort.margin * emphasis) as u8);
+        self.last_cell =
+            about_nth_largest(&rows[..first], self.emphasis.map(|emphasis| effort.cells * emphasis.sqrt()));
+
+        slots.resize(router.cell_of.len().next_power_of_two(), 0);
+        slots[..router.cell_of.len()].copy_from_slice(&router.cell_of);
+        centroids.clear();
+        for cell in (0..first).filter(|cell| lanes_at_least(&rows[*cell], &self.last_cell) & used != 0) {
+            let (ids, next) = (router.codebook.ids_in(cell), first + centroids.len());
+            if next + ids.len() > usize::from(u16::MAX) {
+                break;
+            }
             centroids.extend(ids.start as u32..ids.end as u32);
-            let out = &mut rows[first..first + ids.len()];
-            active().tabulate_levels(&lanes, Centroids::BITS, all.rows(ids.clone(), is_l2), [&low, &gain], out);
+            slots[ids].iter_mut().zip(next..).for_each(|(slot, row)| *slot = row as u16);
         }
-        let margins = emphasis.map(|emphasis| (effort.margin * emphasis) as u8);
-        Self {
-            cell_floor: floor,
-            slots,
-            rows,
-            cell_count,
-            centroids,
-            weights,
-            unit,
-            lanes: weighted,
-            emphasis,
-            margins,
-        }
+
+        let (all, ids) = (router.codebook.centroids(), &centroids[..]);
+        let row = all.rows(0..all.len(), router.space.is_l2);
+        self.lanes.tabulate(
+            #[inline(always)]
+            move |at| {
+                ids.get(at + AHEAD).into_iter().for_each(|coming| all.prefetch(*coming as usize));
+                row(ids[at] as usize)
+            },
+            rows_in(rows, first..first + ids.len()),
+        );
     }
 
     #[inline(always)]
     fn table(&self) -> Table<'_> {
-        Table::new(&self.slots, &self.rows)
+        Table::new(&self.buffers.slots, &self.buffers.rows)
     }
 
     #[inline(always)]
@@ -129,39 +140,64 @@ impl TableBlock {
 
     /// Appends the positions of the vectors that come within the margin of the document's best in some lane.
     pub(crate) fn pick(&self, ids: CentroidIds, picked: &mut Vec<u32>) {
-        let (floor, lanes, table) =
-            (u8x16::from(self.maximum(ids)).saturating_sub(self.margins.into()).to_array(), self.lanes, self.table());
+        let floor = u8x16::from(self.maximum(ids)).saturating_sub(self.margins.into()).max(self.idle.into());
         match ids {
-            CentroidIds::Narrow(ids) => table.reaching(ids, &floor, lanes, picked),
-            CentroidIds::Wide(ids) => table.reaching(ids, &floor, lanes, picked),
+            CentroidIds::Narrow(ids) => self.table().exceeding(ids, floor.as_array(), picked),
+            CentroidIds::Wide(ids) => self.table().exceeding(ids, floor.as_array(), picked),
         }
     }
 
-    /// Appends the centroids that lead their lane by most, heavy lanes getting more of them.
+    /// Appends the centroids that lead their lane by most: lane by lane, and in each the greatest lead first.
     pub(crate) fn probes(&self, first_lane: usize, effort: &Effort, probes: &mut Vec<Probe>) {
-        let (rows, lanes) = (&self.rows[self.cell_count..][..self.centroids.len()], self.lanes);
-        // Measured from well below the last list read, a lead is about what a document gains over one on no list.
-        // Measured from about what a document on no list scores, a lead is what being on the list gains it.
-        let floor = self.cell_floor.map(|floor| floor.saturating_sub(BELOW_LAST_CELL));
-        let last = nth_largest(rows, &self.emphasis.map(|emphasis| (effort.probes * emphasis).ceil() as u32));
+        let Buffers { rows, centroids, .. } = &self.buffers;
+        let (rows, used) = (&rows[self.cell_count..][..centroids.len()], self.used_lanes());
+        let floor = self.last_cell.map(|last| last.saturating_sub(BELOW_LAST_CELL));
+        let last = about_nth_largest(rows, self.emphasis.map(|emphasis| effort.probes * emphasis));
         let last = std::array::from_fn(|lane| last[lane].max(floor[lane] + 1));
-        // Lane by lane, and in each the greatest lead first.
-        let mut keys: Vec<u32> = Vec::new();
+        let mut keys: Vec<u32> = Vec::with_capacity(2 * LANES * effort.probes.min(1e3) as usize);
         for (row, at) in rows.iter().zip(0..) {
-            for lane in ones(u64::from(lanes_at_least(row, &last) & lanes)) {
-                keys.push(lane << 24 | u32::from(!row[lane as usize]) << 16 | at);
+            let lanes = lanes_at_least(row, &last) & used;
+            if lanes != 0 {
+                keys.extend(ones(lanes.into()).map(|lane| lane << 24 | u32::from(!row[lane as usize]) << 16 | at));
             }
         }
         keys.sort_unstable();
         probes.extend(keys.into_iter().map(|key| {
             let [lane, score, ..] = key.to_be_bytes();
-            let lead = f32::from((!score).saturating_sub(floor[usize::from(lane)]))
-                * f32::from(self.weights[usize::from(lane)]);
+            let steps = (!score).saturating_sub(floor[usize::from(lane)]);
             Probe {
                 lane: first_lane as u32 + u32::from(lane),
-                centroid: self.centroids[usize::from(key as u16)],
-                lead: lead * self.unit,
+                centroid: centroids[usize::from(key as u16)],
+                lead: f32::from(steps) * f32::from(self.weights[usize::from(lane)]) * self.unit,
             }
         }));
     }
+}
+
+impl Drop for TableBlock {
+    fn drop(&mut self) {
+        // A thread that is ending has no use for them.
+        let _ = SPARE.try_with(|spare| {
+            if spare.borrow().len() < MAX_SPARE {
+                spare.borrow_mut().push(std::mem::take(&mut self.buffers));
+            }
+        });
+    }
+}
+
+/// Grows `rows` to hold `range`. Their count stays a power of two, as [`Table`] needs.
+fn rows_in(rows: &mut Vec<TableRow>, range: Range<usize>) -> &mut [TableRow] {
+    rows.resize(rows.len().max(range.end.next_power_of_two()), [0; LANES]);
+    &mut rows[range]
+}
+
+/// [`nth_largest`], or a little less. Rows are first folded onto so many that few of the best will meet.
+fn about_nth_largest(rows: &[TableRow], ranks: Scores) -> TableRow {
+    let ranks = ranks.map(|rank| rank.ceil() as u32);
+    let kept = (4 * ranks.into_iter().fold(16, u32::max) as usize).min(rows.len());
+    let mut folded = rows[..kept].to_vec();
+    for more in rows[kept..].chunks(kept.max(1)) {
+        folded.iter_mut().zip(more).for_each(|(best, row)| *best = u8x16::from(*best).max((*row).into()).to_array());
+    }
+    nth_largest(&folded, &ranks)
 }

@@ -51,7 +51,8 @@ pub(crate) struct Upkeep {
     pub(crate) vectors_at_training: usize,
     /// Vectors added since, each counted by how much worse the centroids and codes fit it.
     pub(crate) misfit_vectors: f64,
-    pub(crate) changes_since_calibration: usize,
+    /// Vectors added or deleted.
+    pub(crate) vectors_since_calibration: usize,
 }
 
 /// The manifest's own values, apart from the files that it lists.

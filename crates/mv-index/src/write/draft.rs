@@ -103,8 +103,7 @@ impl Draft {
         self.drop_unused_codecs();
 
         let state = &self.snapshot.state;
-        let is_stale =
-            state.calibration.as_ref().is_none_or(|last| policy::needs_calibration(&state.upkeep, last.documents));
+        let is_stale = state.calibration.is_none() || policy::needs_calibration(&state.upkeep, total.vectors);
         if router.is_some() && (trains || is_stale || must_calibrate) {
             self.calibrate(&staged.originals())?;
         }
@@ -196,7 +195,7 @@ impl Draft {
             .map(|query| Query::new(query, None, 1, self.snapshot.options()).map(Trial::new))
             .collect::<Result<_>>()?;
         self.snapshot.state.calibration = Some(calibrate(&self.snapshot, originals, trials, &self.progress)?);
-        self.snapshot.state.upkeep.changes_since_calibration = 0;
+        self.snapshot.state.upkeep.vectors_since_calibration = 0;
         Ok(())
     }
 }

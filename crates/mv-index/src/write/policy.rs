@@ -46,8 +46,8 @@ pub(crate) fn needs_training(upkeep: &Upkeep, vectors: usize, compacting: bool) 
     }
 }
 
-pub(crate) fn needs_calibration(upkeep: &Upkeep, calibrated_documents: usize) -> bool {
-    upkeep.changes_since_calibration > calibrated_documents / 3
+pub(crate) fn needs_calibration(upkeep: &Upkeep, vectors: usize) -> bool {
+    upkeep.vectors_since_calibration > vectors / 4
 }
 
 /// Which parts to rewrite along with `added`: those that are a quarter deleted, and those no more than twice as large

@@ -131,7 +131,7 @@ impl<'a> Trainer<'a> {
         // The second value is the share of the allowed misses that the codes may cause; the search causes the rest.
         let (ladder, share): (Vec<Encoding>, f32) = match options.preset {
             Preset::Compact => {
-                ([2, 3, 4].map(Encoding::Residual).into_iter().chain((5..=8).map(Encoding::RaBitQ)).collect(), 0.8)
+                ([2, 3, 4].map(Encoding::Residual).into_iter().chain((5..=8).map(Encoding::RaBitQ)).collect(), 0.95)
             }
             // A lone vector has no others to average its error out, and is small beside its links.
             Preset::Balanced if self.size.vectors == self.size.documents => ([7, 8].map(Encoding::RaBitQ).into(), 0.65),

@@ -74,9 +74,10 @@ impl Writer {
             !cleaned.vectors.is_empty(),
             "document {id:?} has 0 vectors, not counting all-zero padding; it needs at least 1"
         );
+        let rows = cleaned.vectors.len() / options.dim;
         self.delete(id)?;
         self.guarded(|writer| {
-            writer.note_change();
+            writer.note_change(rows);
             writer.staging.push(
                 &writer.draft.folder,
                 &Record { id, metadata: &metadata, gaps: cleaned.gaps },
@@ -90,9 +91,9 @@ impl Writer {
         })
     }
 
-    fn note_change(&mut self) {
+    fn note_change(&mut self, vectors: usize) {
         self.changed = true;
-        self.draft.snapshot.state.upkeep.changes_since_calibration += 1;
+        self.draft.snapshot.state.upkeep.vectors_since_calibration += vectors;
     }
 
     /// Deletes a document, and says whether there was one.
@@ -102,7 +103,7 @@ impl Writer {
             let Some(address) = snapshot.find(id)? else { return Ok(writer.staging.remove(id)) };
             let vectors = snapshot.stored(address)?.rows();
             snapshot.parts[address.part as usize].delete(address.doc, vectors);
-            writer.note_change();
+            writer.note_change(vectors);
             Ok(true)
         })
     }

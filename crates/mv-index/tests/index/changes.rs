@@ -55,7 +55,7 @@ fn deleting_all_that_a_query_is_near_finds_what_a_scan_does() {
 fn replacing_half_again_and_again_keeps_recall_and_size() {
     let (index, mut documents) = standard();
     let built = index.info().unwrap().bytes;
-    for round in 1..=6 {
+    for round in 1..=20 {
         let mut newer = texts(3000 * round..3000 * round + 1500, 6);
         for (at, new) in newer.iter_mut().enumerate() {
             let old = &mut documents[(at + 1100 * round) % 3000];
@@ -65,7 +65,7 @@ fn replacing_half_again_and_again_keeps_recall_and_size() {
         index.add(newer).unwrap();
         assert!(index.info().unwrap().bytes < built * 3 / 2);
     }
-    assert_at_least(index.recall(&documents, &text_queries(50, 6)), DEFAULT_RECALL, "replaced");
+    assert_like_a_fresh_build(&index, &documents, &text_queries(200, 6), "replaced");
     index.compact().unwrap();
     let info = index.info().unwrap();
     assert_eq!((info.segments, info.deleted, info.documents), (1, 0, 3000));
@@ -78,7 +78,7 @@ fn many_small_adds_end_like_one_build() {
     documents[1000..].chunks(10).for_each(|batch| grown.add(batch.to_vec()).unwrap());
     let info = grown.info().unwrap();
     assert!(info.bytes < built.info().unwrap().bytes * 3 / 2 && info.segments <= 7, "{info:?}");
-    assert_at_least(grown.recall(&documents, &text_queries(50, 6)), DEFAULT_RECALL, "grown");
+    assert_like_a_fresh_build(&grown, &documents, &text_queries(200, 6), "grown");
 }
 
 /// An index of `survivors` single vectors, which then gets longer documents.

@@ -143,7 +143,7 @@ fn unusable_queries_and_settings_are_refused() {
     let (index, top) = (Scratch::of(2, &[Document::new("a", axis(2, 0))]), SearchOptions::top(1));
     assert_refused(index.search(&[f32::NAN, 0.0], &top), &["query", "NaN"]);
     assert_refused(index.search(&[1.0; 3], &top), &["3", "2"]);
-    assert_refused(index.search_batch(&[&[1.0; 2], &[1.0; 3]], &top), &["number 1"]);
+    assert_refused(index.search_batch(&[&[1.0; 2], &[1.0; 3]], &top), &["query 1"]);
     assert_refused(index.search(&[1.0; 2], &SearchOptions { gamma: 0, ..top }), &["gamma"]);
     assert_refused(index.search(&[1.0; 2], &SearchOptions { weights: Some(&[1.0; 3]), ..top }), &["3 weights"]);
     assert_refused(index.search(&[1.0; 2], &SearchOptions { weights: Some(&[-1.0]), ..top }), &["-1"]);

@@ -1,6 +1,6 @@
 //! Recall holds on awkward data, is measured truthfully, and does not depend on the input's order.
 
-use mv_index::{Document, InsertionOrder, Metric, Preset, Progress, QuerySource, SearchOptions};
+use mv_index::{Document, Generator, InsertionOrder, Metric, Preset, Progress, QuerySource, SearchOptions};
 
 use crate::oracle::Oracle;
 use crate::support::*;
@@ -54,6 +54,19 @@ fn each_preset_keeps_its_recall() {
 }
 
 #[test]
+fn queries_unlike_the_documents_find_nearly_what_a_scan_does() {
+    let (ours, theirs) = (Generator::new(64, 48, 1), Generator::new(64, 64, 2));
+    let documents: Vec<Document> = (0..4000).map(|number| ours.document(number, 12)).collect();
+    let index = Scratch::of(64, &documents);
+    for (name, source, rows) in [("off topic", &theirs, 12), ("short", &ours, 2), ("long", &ours, 80)] {
+        let queries: Vec<_> = (0..40).map(|number| source.query(number, rows)).collect();
+        let scan = SearchOptions { exact: true, ..SearchOptions::top(10) };
+        let most = Oracle::dot(64).recall(&index, &documents, &queries, &scan);
+        assert_at_least(index.recall(&documents, &queries), most - 0.03, name);
+    }
+}
+
+#[test]
 fn the_same_documents_in_any_order_give_the_same_files() {
     let contents =
         |index: &Scratch| files(index.path()).iter().map(|file| std::fs::read(file).unwrap()).collect::<Vec<_>>();
@@ -84,7 +97,7 @@ fn recall_follows_a_corpus_that_drifts() {
             .flat_map(|row| [&[0.0; DIM][..half * DIM], row, &[0.0; DIM][half * DIM..]].concat())
             .collect()
     };
-    let mut documents = [texts(0..200, 90), texts(200..2200, 6)].concat();
+    let mut documents = [texts(0..200, 90), texts(200..5200, 6)].concat();
     documents
         .iter_mut()
         .zip(0..)
@@ -93,8 +106,8 @@ fn recall_follows_a_corpus_that_drifts() {
     assert!(index.is_indexed());
     documents[200..].chunks(50).for_each(|batch| index.add(batch.to_vec()).unwrap());
     for half in [0, 1] {
-        let queries: Vec<_> = text_queries(40, 6).iter().map(|query| in_half(half, query)).collect();
-        assert_at_least(index.recall(&documents, &queries), DEFAULT_RECALL, half);
+        let queries: Vec<_> = text_queries(200, 6).iter().map(|query| in_half(half, query)).collect();
+        assert_like_a_fresh_build(&index, &documents, &queries, half);
     }
 }
 

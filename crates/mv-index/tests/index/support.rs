@@ -151,6 +151,13 @@ pub fn assert_at_least(found: f64, least: f64, case: impl Debug) {
     assert!(found >= least, "{case:?}: {found} is below {least}");
 }
 
+/// Asserts that an index that came to hold `documents` by changes finds within 2 points of one built from them at once.
+#[track_caller]
+pub fn assert_like_a_fresh_build(index: &Scratch, documents: &[Document], queries: &[Vec<f32>], case: impl Debug) {
+    let fresh = Scratch::of(index.dim(), documents).recall(documents, queries);
+    assert_at_least(index.recall(documents, queries), fresh - 0.02, case);
+}
+
 #[track_caller]
 pub fn assert_refused(outcome: mv_index::Result<impl Debug>, causes: &[&str]) {
     let message = outcome.unwrap_err().to_string();

@@ -94,11 +94,11 @@ pub(crate) trait PackedSimd: Copy {
 /// Asks for `data` to be brought into the cache.
 #[inline(always)]
 pub fn prefetch<T>(data: &[T]) {
-    let range = data.as_ptr_range();
-    let mut line = range.start.cast::<u8>().map_addr(|address| address & !63);
-    while line < range.end.cast() {
-        prefetch_line(line);
-        line = line.wrapping_add(64);
+    // The count of steps follows from the length alone, so that it can be predicted where lengths are equal.
+    let (start, len) = (data.as_ptr().cast::<u8>(), size_of_val(data));
+    (0..len).step_by(64).for_each(|offset| prefetch_line(start.wrapping_add(offset)));
+    if len > align_of::<T>() {
+        prefetch_line(start.wrapping_add(len - 1));
     }
 }
 

@@ -3,12 +3,13 @@
 //! They differ only in the [`Rule`] that places the levels, so they share a layout and the kernels.
 //!
 //! ```text
-//! packed levels | error: bf16 | scale: f32 (unless global) | shift: f32 (one range per vector only)
+//! packed levels | error: bf16 | scale: f32 (bf16 under a trellis; none if global) | shift: f32 (one range per vector only)
 //! ```
 //! `error` is the length of the difference between the vector and its code, rounded up.
 
 mod gaussian;
 mod scalar;
+pub(crate) mod trellis;
 
 use half::bf16;
 use mv_kernels::{LevelRow, active, pack, packed_len, padded};
@@ -29,6 +30,8 @@ pub(crate) enum Rule {
     },
     /// RaBitQ's rule.
     Unbiased,
+    /// The same scale, as bf16, on [`trellis`]-coded levels.
+    Trellis,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,6 +48,7 @@ pub(crate) struct Grid {
 pub(crate) struct Scratch {
     values: Vec<f32>,
     levels: Vec<u8>,
+    planes: trellis::Planes,
 }
 
 impl Grid {
@@ -98,7 +102,12 @@ impl Grid {
 
     #[inline(always)]
     fn levels_len(&self) -> usize {
-        packed_len(self.width, self.bits)
+        packed_len(self.width, self.bits) + if matches!(self.rule, Rule::Trellis) { trellis::EXTRA_BYTES } else { 0 }
+    }
+
+    /// The width of the levels that kernels meet.
+    pub(crate) fn level_bits(&self) -> u8 {
+        if matches!(self.rule, Rule::Trellis) { trellis::level_bits(self.bits) } else { self.bits }
     }
 
     #[inline]
@@ -106,6 +115,7 @@ impl Grid {
         self.levels_len()
             + match self.rule {
                 Rule::GlobalRange { .. } => 2,
+                Rule::Trellis => 4,
                 Rule::Sketch { .. } | Rule::Unbiased => 6,
                 Rule::OwnRange => 10,
             }
@@ -131,25 +141,32 @@ impl Grid {
     }
 
     pub(crate) fn encode(&self, vector: &[f32], code: &mut [u8], scratch: &mut Scratch) {
-        let Scratch { values, levels } = scratch;
+        let Scratch { values, levels, .. } = scratch;
         values.clear();
         self.append_rotated(vector, values);
         levels.resize(padded(self.width), 0);
         let mut rounder =
             Rounder { bits: self.bits, levels: &mut levels[..self.width], centred: vec![0.0; values.len()] };
+        let (packed, header) = code[..self.code_len()].split_at_mut(self.levels_len());
         let (scale, shift) = match self.rule {
             Rule::OwnRange => rounder.round_over(values, scalar::own_range(values, self.bits)),
             Rule::GlobalRange { scale, shift } => rounder.round_over(values, (scale, shift)),
             Rule::Sketch { gain } => (gaussian::round_sketch(&mut rounder, values, gain), 0.0),
             Rule::Unbiased => (gaussian::round_unbiased(&mut rounder, values), 0.0),
+            Rule::Trellis => {
+                let scale = bf16::from_f32(trellis::encode(values, self.bits, packed, &mut rounder.centred));
+                header[2..].copy_from_slice(&scale.to_le_bytes());
+                (scale.to_f32(), 0.0)
+            }
         };
         let mut rebuilt = rounder.centred;
         rebuilt[..self.width].iter_mut().for_each(|x| *x = *x * scale + shift);
-        let (packed, header) = code[..self.code_len()].split_at_mut(self.levels_len());
-        pack(levels, self.bits, packed);
-        let numbers: [u8; 8] = bytemuck::must_cast([scale.to_le_bytes(), shift.to_le_bytes()]);
-        let kept = header.len() - 2;
-        header[2..].copy_from_slice(&numbers[..kept]);
+        if !matches!(self.rule, Rule::Trellis) {
+            pack(levels, self.bits, packed);
+            let numbers: [u8; 8] = bytemuck::must_cast([scale.to_le_bytes(), shift.to_le_bytes()]);
+            let kept = header.len() - 2;
+            header[2..].copy_from_slice(&numbers[..kept]);
+        }
         self.set_error(code, active().squared_l2(values, &rebuilt).sqrt());
     }
 
@@ -174,6 +191,7 @@ impl Grid {
                 Rule::GlobalRange { scale, shift } => (scale, shift),
                 Rule::OwnRange => (number_at(2), number_at(6)),
                 Rule::Sketch { .. } | Rule::Unbiased => (number_at(2), 0.0),
+                Rule::Trellis => (bf16::from_le_bytes(bytes_at(code, len + 2)).to_f32(), 0.0),
             };
             LevelRow { levels: &code[..len], scale, shift, bias: 0.0 }
         }
@@ -184,16 +202,32 @@ impl Grid {
         self.reader()(code)
     }
 
+    /// The function from `i` to the row of `code(i)`, with one level to a byte, for `count` codes.
+    #[inline(always)]
+    pub(crate) fn unpack<'a: 's, 's>(
+        &self,
+        count: usize,
+        code: impl Fn(usize) -> &'a [u8] + Copy,
+        scratch: &'s mut Scratch,
+    ) -> impl Fn(usize) -> LevelRow<'s> {
+        let (read, width) = (self.reader(), padded(self.width));
+        let Scratch { levels, planes, .. } = scratch;
+        levels.resize(count * width, 0);
+        match self.rule {
+            Rule::Trellis => trellis::unpack(self.bits, width, |at| read(code(at)).levels, planes, levels),
+            _ => (0..count)
+                .for_each(|at| active().unpack(read(code(at)).levels, self.bits, &mut levels[at * width..][..width])),
+        }
+        let levels = &levels[..];
+        #[inline(always)]
+        move |at| LevelRow { levels: &levels[at * width..], ..read(code(at)) }
+    }
+
     /// Writes the code's `width` values, still rotated.
     pub(crate) fn decode_projected(&self, code: &[u8], values: &mut [f32], scratch: &mut Scratch) {
-        let mut row = self.row(code);
-        if self.bits < 8 {
-            scratch.levels.resize(padded(self.width), 0);
-            active().unpack(row.levels, self.bits, &mut scratch.levels);
-            row.levels = &scratch.levels;
-        }
+        let row = if self.bits == 8 { self.row(code) } else { self.unpack(1, |_| code, scratch)(0) };
         values.fill(0.0);
-        add_row(values, row, self.bits);
+        add_row(values, row, self.level_bits());
     }
 
     pub(crate) fn decode(&self, code: &[u8], vector: &mut [f32], scratch: &mut Scratch) {
@@ -210,7 +244,7 @@ impl Grid {
     /// What share of `|query| * error` an estimate is off by: all of it at worst, and little after a random rotation.
     pub(crate) fn error_share(&self) -> f32 {
         let deviations = match self.rule {
-            Rule::OwnRange | Rule::GlobalRange { .. } => return 1.0,
+            Rule::OwnRange | Rule::GlobalRange { .. } | Rule::Trellis => return 1.0,
             Rule::Unbiased => 1.9,
             // A fixed scale also leaves an error along the vector, whose deviation is up to sqrt(2) times larger.
             Rule::Sketch { .. } => 2.8,

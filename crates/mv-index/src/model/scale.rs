@@ -1,0 +1,54 @@
+//! Scores of centroids as bytes, with one lane per query vector.
+
+use mv_kernels::{ByteLanes, LANES, LevelRow, Scores, TableRow, active};
+use mv_quant::Centroids;
+use wide::u8x16;
+
+use super::Router;
+
+/// Up to [`LANES`] query vectors, each with the range of scores that its bytes span.
+pub(crate) struct ScaledLanes {
+    lanes: ByteLanes,
+    low: Scores,
+    /// Steps per unit of score; zero in a lane without a vector.
+    pub(crate) gain: Scores,
+    /// The byte of a centroid that has nothing in common with the vector.
+    unrelated: Scores,
+}
+
+impl ScaledLanes {
+    /// `vectors` are in the router's space, where documents' are centred and of length one on average.
+    pub(crate) fn new(router: &Router, vectors: &[f32]) -> Self {
+        let (dim, reach) = (router.space.dim(), router.reach);
+        let (mut low, mut gain, mut unrelated) = ([0.0; LANES], [0.0; LANES], [0.0; LANES]);
+        for (lane, vector) in vectors.chunks_exact(dim).enumerate() {
+            let length = active().dot(vector, vector).sqrt();
+            let (nearest, below) = (length.min(reach), length * reach.min(2.0) / 4.0);
+            let (usual, high) =
+                if router.space.is_l2 { (-0.5, (length - nearest / 2.0) * nearest) } else { (0.0, length * reach) };
+            low[lane] = usual - below;
+            gain[lane] = 255.0 / (high - low[lane]).max(1e-20);
+            unrelated[lane] = below * gain[lane];
+        }
+        Self { lanes: ByteLanes::new(vectors, dim, Centroids::BITS), low, gain, unrelated }
+    }
+
+    /// Fills `out[i]` with the bytes of the centroid `row(i)`.
+    #[inline(always)]
+    pub(crate) fn tabulate<'a>(&self, row: impl Fn(usize) -> LevelRow<'a>, out: &mut [TableRow]) {
+        active().tabulate_levels(&self.lanes, Centroids::BITS, row, [&self.low, &self.gain], out);
+    }
+
+    /// Fills one row for each of the router's cells.
+    pub(crate) fn tabulate_cells(&self, router: &Router, out: &mut [TableRow]) {
+        self.tabulate(router.codebook.cells().rows(0..out.len(), router.space.is_l2), out);
+    }
+
+    /// How many steps each lane's best cell scores above an unrelated one.
+    pub(crate) fn closeness(&self, cells: &[TableRow]) -> Scores {
+        let best = cells.iter().fold(u8x16::ZERO, |best, row| best.max((*row).into())).to_array();
+        std::array::from_fn(
+            |lane| if self.gain[lane] > 0.0 { f32::from(best[lane]) - self.unrelated[lane] } else { 0.0 },
+        )
+    }
+}
