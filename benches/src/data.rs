@@ -124,10 +124,17 @@ impl Data {
 
     /// Adds all the documents in one transaction.
     pub fn add_to(&self, index: &Index) -> Result<()> {
+        self.add_buckets_to(index, BUCKETS)
+    }
+
+    /// The same for those in so many of the first buckets.
+    pub fn add_buckets_to(&self, index: &Index, buckets: usize) -> Result<()> {
         let mut writer = index.writer(Progress::default())?;
-        for document in self.stream()? {
+        for (position, document) in self.stream()?.enumerate() {
             let Document { id, vectors, metadata } = document?;
-            writer.add(&id, &vectors, metadata.as_ref())?;
+            if bucket(position) < buckets {
+                writer.add(&id, &vectors, metadata.as_ref())?;
+            }
         }
         Ok(writer.commit()?)
     }

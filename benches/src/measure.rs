@@ -35,6 +35,11 @@ impl<'a> Workload<'a> {
         Ok(Self { queries: data.query_slices(), task, truth, filter, strategy: Strategy::default() })
     }
 
+    /// The same for an index that holds only the documents that pass the filter.
+    pub fn unfiltered(self) -> Self {
+        Self { filter: None, ..self }
+    }
+
     fn options(&self, ef: Option<usize>) -> SearchOptions<'_> {
         let (filter, gamma, strategy) = (self.filter.as_ref(), self.task.gamma, self.strategy);
         SearchOptions { ef, filter, gamma, strategy, ..SearchOptions::top(self.task.k) }

@@ -5,28 +5,30 @@ use mv_index::{IndexOptions, SearchOptions};
 
 use crate::bench::Bench;
 use crate::build::Built;
-use crate::data::Data;
+use crate::data::{BUCKETS, Data};
 use crate::measure::{Workload, on_threads, time};
 use crate::table::{figure, header, ratio, row, share};
 use crate::truth::Task;
 
 pub fn documents(bench: &Bench) -> Result<()> {
-    let measure = |data: &Data, built: &Built| {
-        let workload = Workload::new(data, Task::USUAL)?;
+    let data = &bench.data;
+    let measure = |name: &str, workload: Workload, built: &Built| {
         let (point, [equal]) = (workload.point(&built.index, None)?, workload.ms_at(&built.index, [0.95])?);
         let costs = [built.cost.seconds, built.cost.cpu_seconds, Some(point.ms), equal];
-        row!(data.documents, share(point.recall), costs.map(figure).join(" | "));
-        Ok(costs)
+        row!(name, built.index.len()?, share(point.recall), costs.map(figure).join(" | "));
+        Ok::<_, anyhow::Error>(costs)
     };
-    header(&bench.data, "Documents | Default recall | Build s | Build CPU s | Default ms | ms at recall 0.95");
-    let tenth = bench.data.prefix(bench.data.documents.div_ceil(10), usize::MAX);
-    let small = measure(&tenth, &Built::new(&tenth, IndexOptions::new(tenth.dim))?)?;
-    let large = bench.with_fresh_index(|built| measure(&bench.data, built))?;
-    row!(
-        "ratio",
-        "",
-        large.iter().zip(small).map(|(large, small)| ratio(*large, small)).collect::<Vec<_>>().join(" | ")
-    );
+    header(data, "Part | Documents | Default recall | Build s | Build CPU s | Default ms | ms at recall 0.95");
+    // In a corpus that is sorted by topic, most queries are about something else than its first tenth.
+    let first = data.prefix(data.documents.div_ceil(10), usize::MAX);
+    measure("first tenth", Workload::new(&first, Task::USUAL)?, &Built::new(&first, IndexOptions::new(data.dim))?)?;
+
+    let buckets = BUCKETS / 10;
+    let even = Built::filled(IndexOptions::new(data.dim), |index| data.add_buckets_to(index, buckets))?;
+    let small = measure("even tenth", Workload::new(data, Task { buckets, ..Task::USUAL })?.unfiltered(), &even)?;
+    let large = bench.with_fresh_index(|built| measure("all", Workload::new(data, Task::USUAL)?, built))?;
+    let ratios: Vec<String> = large.iter().zip(small).map(|(large, small)| ratio(*large, small)).collect();
+    row!("all over even tenth", "", "", ratios.join(" | "));
     Ok(())
 }
 

@@ -140,10 +140,3 @@ pub(crate) fn edge_weight_of_scores(scores: &mut [Scores], lanes: usize) -> f32 
     };
     (forward / lanes as f32 + (0..rows).map(row_best).sum::<f32>() / rows as f32) / 2.0
 }
-
-/// The mean of the `gamma` largest scores, or of all if there are fewer.
-pub(crate) fn mean_of_best(scores: &mut [f32], gamma: usize) -> f32 {
-    let count = gamma.min(scores.len());
-    scores.select_nth_unstable_by(count - 1, |a, b| b.total_cmp(a));
-    scores[..count].iter().sum::<f32>() / count as f32
-}

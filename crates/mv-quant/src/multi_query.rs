@@ -16,6 +16,9 @@ const TILE: usize = 32;
 /// Codes between asking for one and scoring it.
 const AHEAD: usize = 16;
 
+/// Keeping more of each lane's best in order costs more than selecting them at the end.
+const MAX_RANKED: usize = 16;
+
 /// Several query vectors made ready for the [`Encoder`] that prepared them.
 #[derive(Clone, Debug)]
 pub struct MultiQuery {
@@ -164,6 +167,33 @@ impl Encoder {
                         scores.iter().fold(f32x16::from(*best), |best, row| best.fast_max((*row).into())).to_array();
                 }
             }),
+        }
+    }
+
+    /// For each query vector, the mean of its `count` best similarities among consecutive `codes`, or of all if there
+    /// are fewer. `means` has one entry per block.
+    pub fn mean_of_best(&self, query: &MultiQuery, codes: &[u8], count: usize, means: &mut [Scores]) {
+        let (len, rows) = (self.code_len(), codes.len() / self.code_len());
+        let count = count.clamp(1, rows.max(1));
+        if count > MAX_RANKED {
+            for (mut list, mean) in self.similarity_lists(query, codes).into_iter().zip(means.as_flattened_mut()) {
+                list.select_nth_unstable_by(count - 1, |a, b| b.total_cmp(a));
+                *mean = list[..count].iter().sum::<f32>() / count as f32;
+            }
+            return;
+        }
+        let mut ranks = vec![f32x16::splat(f32::NEG_INFINITY); query.blocks() * count];
+        self.for_each_tile(query, rows, &|at| &codes[at * len..], &mut |rows, scores| {
+            for (ranks, scores) in ranks.chunks_exact_mut(count).zip(scores.chunks_exact(rows.len())) {
+                for row in scores {
+                    // Each rank keeps the better of two, and passes the other down.
+                    let mut passed = f32x16::from(*row);
+                    ranks.iter_mut().for_each(|rank| (*rank, passed) = (rank.fast_max(passed), rank.fast_min(passed)));
+                }
+            }
+        });
+        for (ranks, mean) in ranks.chunks_exact(count).zip(means) {
+            *mean = (ranks.iter().fold(f32x16::ZERO, |sum, rank| sum + *rank) / f32x16::splat(count as f32)).to_array();
         }
     }
 

@@ -9,7 +9,8 @@ use crate::snapshot::Snapshot;
 use crate::{Progress, Result, Stage};
 
 const KS: [usize; 2] = [10, 100];
-const TRIALS: usize = 256;
+/// The fewest and the most trial queries. More of them steady the effort found, and a large build can afford more.
+const TRIALS: (usize, usize) = (256, 768);
 /// Recall at a large k varies less between queries, and costs more to measure.
 const TRIALS_AT_LARGE_K: usize = 48;
 /// The truth comes from a search at least this many times deeper than the one that it judges, or from a scan.
@@ -28,7 +29,7 @@ pub(crate) fn calibrate(
 ) -> Result<Calibration> {
     let source = if trials.is_empty() { QuerySource::Documents } else { QuerySource::User };
     if trials.is_empty() {
-        trials = Trial::from_documents(snapshot, TRIALS)?;
+        trials = Trial::from_documents(snapshot, (snapshot.documents() / 64).clamp(TRIALS.0, TRIALS.1))?;
     }
     let target = snapshot.options().recall_to_keep();
     let mut points: Vec<Recall> = Vec::new();

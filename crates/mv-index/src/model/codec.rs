@@ -30,6 +30,14 @@ pub(crate) struct PreparedQuery {
     best: Vec<Scores>,
 }
 
+impl PreparedQuery {
+    #[inline]
+    fn weighted_sum(&self, weights: &[f32]) -> f32 {
+        let lanes = self.best.as_flattened().iter().zip(&self.offsets).zip(weights);
+        lanes.map(|((best, offset), weight)| weight * (best * self.factor + offset)).sum()
+    }
+}
+
 impl Codec {
     pub(crate) fn raw(options: &IndexOptions) -> Self {
         let fitting = EncoderOptions { metric: options.metric.on_cleaned(), ..EncoderOptions::default() };
@@ -124,8 +132,13 @@ impl Codec {
     ) -> f32 {
         query.best.fill([f32::NEG_INFINITY; LANES]);
         self.encoder.raise(&query.query, codes, chosen, &mut query.best);
-        let lanes = query.best.as_flattened().iter().zip(&query.offsets).zip(weights);
-        lanes.map(|((best, offset), weight)| weight * (best * query.factor + offset)).sum()
+        query.weighted_sum(weights)
+    }
+
+    /// The weighted sum of the mean of each query vector's `gamma` best similarities among `codes`.
+    pub(crate) fn usim(&self, query: &mut PreparedQuery, weights: &[f32], codes: &[u8], gamma: usize) -> f32 {
+        self.encoder.mean_of_best(&query.query, codes, gamma, &mut query.best);
+        query.weighted_sum(weights)
     }
 
     /// For each query vector, its similarity with each of `codes`.

@@ -6,7 +6,6 @@ use crate::document::{Gap, clean, given_row};
 use crate::error::require;
 use crate::limits::{MAX_MAGNITUDE, MAX_QUERY_VECTORS};
 use crate::model::{Codec, PreparedQuery};
-use crate::similarity::mean_of_best;
 use crate::{IndexOptions, Result};
 
 #[derive(Clone)]
@@ -64,15 +63,10 @@ impl<'a> Query<'a> {
     /// The USim of a document's codes, for which `prepared` is this query made ready.
     #[inline]
     pub(crate) fn score(&self, codec: &Codec, prepared: &mut PreparedQuery, codes: &[u8]) -> f32 {
-        if self.gamma == 1 {
-            return codec.maxsim(prepared, &self.weights, codes, None);
+        match self.gamma {
+            1 => codec.maxsim(prepared, &self.weights, codes, None),
+            gamma => codec.usim(prepared, &self.weights, codes, gamma),
         }
-        let lists = codec.similarity_lists(prepared, codes);
-        lists
-            .into_iter()
-            .zip(&self.weights)
-            .map(|(mut list, weight)| weight * mean_of_best(&mut list, self.gamma))
-            .sum()
     }
 }
 
