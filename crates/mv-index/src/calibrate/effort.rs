@@ -15,8 +15,7 @@ const TRIALS: (usize, usize) = (256, 768);
 const TRIALS_AT_LARGE_K: usize = 48;
 /// The truth comes from a search at least this many times deeper than the one that it judges, or from a scan.
 const TRUTH_DEPTH: usize = 3;
-/// Recall to spare where the standard error is less: rare misses are the ones that trial queries show least well.
-const LEAST_SPARE: f32 = 0.003;
+const SMALL_CORPUS: f32 = 32_768.0;
 /// Queries that show whether searches keep starting again.
 const RETRY_PROBES: usize = 16;
 
@@ -108,6 +107,15 @@ impl Tuner<'_> {
         Ok(Some(reached[reached.len() / 2]).filter(|usual| *usual > guess).map_or(self.k - 1, |usual| usual / 2))
     }
 
+    /// Recall to spare, however sure the measurement.
+    ///
+    /// Trial queries show rare misses least well. And the smaller a corpus, the more its centroids were shaped by the
+    /// very vectors that those queries are made of, while more effort costs it little.
+    fn least_spare(&self, target: f32) -> f32 {
+        let smallness = 1.0 - self.snapshot.documents() as f32 / SMALL_CORPUS;
+        (0.3 * smallness * (1.0 - target)).max(0.003)
+    }
+
     /// Searches upward or downward from `guess`.
     fn tune(&self, trials: &mut [Trial], originals: &Originals, target: f32, guess: usize) -> Result<Recall> {
         let failing = self.too_little(trials, guess)?;
@@ -127,7 +135,7 @@ impl Tuner<'_> {
                 return Ok(found);
             }
             let standard_error = (found.recall - found.interval.0) / 1.96;
-            if found.recall >= attainable.min(target + standard_error.max(LEAST_SPARE)) {
+            if found.recall >= attainable.min(target + standard_error.max(self.least_spare(target))) {
                 passing = Some((ef, found));
             } else {
                 failing = ef;

@@ -7,7 +7,7 @@ use super::cutoff::Extent;
 
 const USUAL_EF: f32 = 60.0;
 /// How many equal lanes weigh as evenly as the merged vectors of a usual query.
-const USUAL_LANES: f32 = 9.0;
+const USUAL_LANES: std::ops::Range<f32> = 9.0..24.0;
 /// The closeness below which a query is likely to be about something else than the documents.
 const OFF_TOPIC: f32 = 0.8;
 
@@ -35,12 +35,14 @@ pub(crate) struct Effort {
 /// How many times the usual effort a query needs for the usual recall.
 ///
 /// Centroids say less about a query that lies far from all of them, and far less about one on another topic. A query of
-/// few vectors has fewer errors to average out. The powers are fitted to the misses of ColBERT queries.
-pub(crate) fn hardness(closeness: f32, weights: &[f32]) -> f32 {
+/// few vectors has fewer errors to average out, and one of very many spreads its leads thin. Routing sees only each
+/// vector's best match, whatever `gamma` is. The powers are fitted to the misses of ColBERT queries.
+pub(crate) fn hardness(closeness: f32, weights: &[f32], gamma: usize) -> f32 {
     let (total, closeness): (f32, _) = (weights.iter().sum(), closeness.max(0.1));
     let lanes = weights.iter().map(|weight| (weight / total).powi(2)).sum::<f32>().recip();
     let distance = closeness.powf(-1.2) * (OFF_TOPIC / closeness).max(1.0).powi(5);
-    let hardness = distance * (USUAL_LANES / lanes).max(1.0).powf(1.15);
+    let length = (USUAL_LANES.start / lanes).max(1.0).powf(1.15) * (lanes / USUAL_LANES.end).max(1.0).sqrt();
+    let hardness = distance * length * (gamma as f32 / 2.0).max(1.0).sqrt();
     if hardness.is_nan() { 1.0 } else { hardness.clamp(0.5, 12.0) }
 }
 

@@ -38,7 +38,8 @@ impl Search<'_> {
             merge(self.query, &router.space.place_query(&self.query.vectors).vectors, Effort::merge_budget(ef));
         let placed = router.space.place_query(&merged.vectors);
         let mut estimator = Estimator::for_sets(router, &placed.vectors, &merged.weights);
-        let ef = (ef as f32 * hardness(estimator.closeness(&merged.weights), &merged.weights)) as usize;
+        let hardness = hardness(estimator.closeness(&merged.weights), &merged.weights, self.query.gamma);
+        let ef = (ef as f32 * hardness) as usize;
         if or_scan(ef, self.allowed.count, self.snapshot) == usize::MAX {
             return rescorer.score_all(self.allowed.addresses()).map(Some);
         }

@@ -19,7 +19,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn usim_follows_its_definition((oracle, query, document) in pairs(), gamma in 1..5usize) {
+    fn usim_follows_its_definition((oracle, query, document) in pairs(), gamma in prop_oneof![1..5usize, 15..19usize]) {
         let weights: Vec<f32> = (0..query.len() / oracle.dim).map(|row| (row % 3) as f32).collect();
         let expected = oracle.usim(&query, &document, &SearchOptions { weights: Some(&weights), gamma, ..SearchOptions::top(1) });
         let found = usim(&query, &[&document], oracle.dim, oracle.metric, Some(&weights), gamma).unwrap();
