@@ -14,3 +14,9 @@ pub const MAX_METADATA_BYTES: usize = 16 << 20;
 pub const MAX_METADATA_DEPTH: usize = 64;
 /// The largest magnitude of a coordinate or a weight. Beyond it, scores could overflow f32.
 pub const MAX_MAGNITUDE: f32 = 1e15;
+/// The longest filter text, in bytes. Bound parameters do not count.
+pub const MAX_FILTER_BYTES: usize = 16 << 20;
+/// How deep parentheses and `NOT` may nest in a filter.
+pub const MAX_FILTER_DEPTH: usize = 128;
+/// How many different fields one filter may name. Each costs a pass over the metadata when first used.
+pub const MAX_FILTER_FIELDS: usize = 128;

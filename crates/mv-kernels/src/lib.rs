@@ -5,15 +5,17 @@ mod byte_lanes;
 mod float_lanes;
 mod hadamard;
 mod isa;
+mod levels;
 mod packed;
 mod pair;
 mod sink;
 mod table;
 
 pub use backend::{Backend, UnknownBackend, active};
-pub use byte_lanes::{ByteLanes, LevelRow};
+pub use byte_lanes::ByteLanes;
 pub use float_lanes::{FloatLanes, Measure};
 pub use isa::prefetch;
+pub use levels::LevelRow;
 pub use packed::{ByteVector, GROUP, pack, packed_len, padded};
 pub use table::{Table, TableRow, lanes_at_least, nth_largest, ones};
 

@@ -214,6 +214,7 @@ proptest! {
             let one = if symmetric { encoder.prepare_code(&encoder.encode(query), precision) } else { encoder.prepare(query) };
             for (code, score) in codes.chunks(encoder.code_len()).zip(list) {
                 prop_assert!((encoder.similarity(&one, code) - score).abs() < 0.04 * size);
+                prop_assert!(!symmetric || (encoder.compare_codes(&encoder.encode(query), code) - score).abs() < 0.04 * size);
             }
         }
         let expected: f32 = lists.iter().map(|list| list.iter().copied().fold(f32::MIN, f32::max)).sum();

@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use super::FieldPath;
 use super::column::Column;
-use super::{FieldPath, MAX_FILTER_FIELDS};
+use crate::limits::MAX_FILTER_FIELDS;
 
 /// A thread-safe cache of one segment's columns. It keeps the [`MAX_FILTER_FIELDS`] most recently used.
 #[derive(Debug, Default)]

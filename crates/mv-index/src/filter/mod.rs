@@ -24,13 +24,6 @@ mod tests;
 pub use cache::Columns;
 pub use error::FilterError;
 
-/// The longest filter text, in bytes. Bound parameters do not count.
-pub const MAX_FILTER_BYTES: usize = 16 << 20;
-/// How deep parentheses and `NOT` may nest.
-pub const MAX_FILTER_DEPTH: usize = 128;
-/// How many different fields one filter may name. Each costs a pass over the metadata when first used.
-pub const MAX_FILTER_FIELDS: usize = 128;
-
 /// The keys that lead from a document's metadata to a field.
 type FieldPath = Vec<String>;
 

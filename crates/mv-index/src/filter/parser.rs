@@ -13,7 +13,8 @@ use serde_json::Value;
 use super::expr::{Expr, Test};
 use super::lexer::{Token, next_token};
 use super::scalar::Scalar;
-use super::{FieldPath, Filter, FilterError, MAX_FILTER_BYTES, MAX_FILTER_DEPTH, MAX_FILTER_FIELDS};
+use super::{FieldPath, Filter, FilterError};
+use crate::limits::{MAX_FILTER_BYTES, MAX_FILTER_DEPTH, MAX_FILTER_FIELDS};
 
 type Parsed<T> = Result<T, FilterError>;
 

@@ -1,8 +1,8 @@
 //! A segment's graph: an HNSW whose nodes are whole documents.
 //!
 //! Edges are weighed by the symmetric `f` of [`crate::similarity::edge_weight`], accelerated twice over: centroids stand
-//! for their vectors, and only a shortlist of each document's centroids is scored. It holds those that tell most about
-//! the document, which are frequent in it and rare in the others.
+//! for their vectors, and only a shortlist of each document's centroids is scored. This signature holds those that tell
+//! most about the document, which are frequent in it and rare in the others.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -21,7 +21,7 @@ const POINT_GRAPH: (usize, usize) = (16, 200);
 /// The same where the navigation table gives both builds and searches a start close to the goal.
 const DOCUMENT_GRAPH: (usize, usize) = (8, 16);
 /// One block of lanes, so that an edge costs one pass of the kernel.
-const SHORTLIST: usize = LANES;
+const SIGNATURE: usize = LANES;
 const HINTS: usize = 24;
 /// A centroid in more documents than this says too little about which are near.
 const MAX_HINT_LIST: usize = 512;
@@ -49,7 +49,7 @@ pub(crate) fn link(
                 .map(|graph| graph.links().to_words())
         }
         Some(navigation) => {
-            let most = if options.accelerated_edges { SHORTLIST } else { usize::MAX };
+            let most = if options.accelerated_edges { SIGNATURE } else { usize::MAX };
             let estimator = EdgeEstimator {
                 router,
                 navigation,
@@ -57,24 +57,24 @@ pub(crate) fn link(
                 most,
                 is_l2: options.metric == Metric::L2,
             };
-            let shortlists: Vec<Vec<u8>> =
+            let signatures: Vec<Vec<u8>> =
                 (0..routes.len() as u32).into_par_iter().map(|doc| estimator.encode(routes.view().get(doc))).collect();
-            let shortlists = CodeBuffer::from_iter(shortlists);
-            guide.hints = Some((navigation, shortlists.view()));
+            let signatures = CodeBuffer::from_iter(signatures);
+            guide.hints = Some((navigation, signatures.view()));
             // A walk starts among the best documents, and gains most from their very nearest.
             let options = build(DOCUMENT_GRAPH, false);
-            Hnsw::from_codes_guided(estimator, shortlists.clone(), options, &guide)
+            Hnsw::from_codes_guided(estimator, signatures.clone(), options, &guide)
                 .map(|graph| graph.links().to_words())
         }
     };
     words.ok_or(Error::Cancelled)
 }
 
-fn ids(shortlist: &[u8]) -> impl ExactSizeIterator<Item = u32> + Clone {
-    shortlist.as_chunks().0.iter().map(|id| u32::from_le_bytes(*id))
+fn ids(signature: &[u8]) -> impl ExactSizeIterator<Item = u32> + Clone {
+    signature.as_chunks().0.iter().map(|id| u32::from_le_bytes(*id))
 }
 
-/// Its objects are routes, and its codes are shortlists.
+/// Its objects are routes, and its codes are signatures.
 struct EdgeEstimator<'a> {
     router: &'a Router,
     navigation: Navigation<'a>,
@@ -83,7 +83,7 @@ struct EdgeEstimator<'a> {
     is_l2: bool,
 }
 
-struct PreparedShortlist {
+struct PreparedSignature {
     lanes: ByteLanes,
     /// Half of each lane's squared length.
     half_squares: Vec<f32>,
@@ -91,7 +91,7 @@ struct PreparedShortlist {
 
 impl AbstractEstimator for EdgeEstimator<'_> {
     type Object = [u8];
-    type Query = PreparedShortlist;
+    type Query = PreparedSignature;
 
     fn encode(&self, route: &[u8]) -> Vec<u8> {
         let telling = |(id, count): (u32, usize)| {
@@ -103,42 +103,42 @@ impl AbstractEstimator for EdgeEstimator<'_> {
         centroids.iter().take(self.most).flat_map(|(_, id)| id.to_le_bytes()).collect()
     }
 
-    fn prepare(&self, route: &[u8]) -> PreparedShortlist {
+    fn prepare(&self, route: &[u8]) -> PreparedSignature {
         self.prepare_code(&self.encode(route))
     }
 
-    fn prepare_code(&self, shortlist: &[u8]) -> PreparedShortlist {
+    fn prepare_code(&self, signature: &[u8]) -> PreparedSignature {
         let centroids = self.router.codebook.centroids();
-        let mut vectors = vec![0.0; ids(shortlist).len() * centroids.dim()];
+        let mut vectors = vec![0.0; ids(signature).len() * centroids.dim()];
         vectors
             .chunks_exact_mut(centroids.dim())
-            .zip(ids(shortlist))
+            .zip(ids(signature))
             .for_each(|(vector, id)| centroids.decode(id as usize, vector));
-        PreparedShortlist {
+        PreparedSignature {
             lanes: ByteLanes::new(&vectors, centroids.dim(), Centroids::BITS),
-            half_squares: ids(shortlist).map(|id| centroids.squared_length(id as usize) / 2.0).collect(),
+            half_squares: ids(signature).map(|id| centroids.squared_length(id as usize) / 2.0).collect(),
         }
     }
 
-    fn compare(&self, query: &PreparedShortlist, shortlist: &[u8]) -> f32 {
+    fn compare(&self, query: &PreparedSignature, signature: &[u8]) -> f32 {
         let mut out = [0.0];
-        self.compare_many(query, &Codes::new(shortlist, &[], shortlist.len()), &[0], &mut out);
+        self.compare_many(query, &Codes::new(signature, &[], signature.len()), &[0], &mut out);
         out[0]
     }
 
-    fn compare_many(&self, query: &PreparedShortlist, shortlists: &Codes, nodes: &[u32], out: &mut [f32]) {
+    fn compare_many(&self, query: &PreparedSignature, signatures: &Codes, nodes: &[u32], out: &mut [f32]) {
         let centroids = self.router.codebook.centroids();
-        nodes.iter().for_each(|node| mv_kernels::prefetch(shortlists.get(*node)));
+        nodes.iter().for_each(|node| mv_kernels::prefetch(signatures.get(*node)));
         let row = centroids.rows(0..centroids.len(), self.is_l2);
         let (mut rows, mut scores) = (Vec::new(), Vec::new());
         for node in nodes {
-            rows.extend(ids(shortlists.get(*node)).map(|id| row(id as usize)));
+            rows.extend(ids(signatures.get(*node)).map(|id| row(id as usize)));
         }
         let mut rest = &rows[..];
         for (node, out) in nodes.iter().zip(out) {
             let rows;
-            (rows, rest) = rest.split_at(ids(shortlists.get(*node)).len());
-            rest.iter().take(SHORTLIST).for_each(|row| mv_kernels::prefetch(&row.levels[..centroids.dim()]));
+            (rows, rest) = rest.split_at(ids(signatures.get(*node)).len());
+            rest.iter().take(SIGNATURE).for_each(|row| mv_kernels::prefetch(&row.levels[..centroids.dim()]));
             scores.resize(query.lanes.blocks() * rows.len(), [0.0; LANES]);
             active().score_levels(&query.lanes, Centroids::BITS, rows.len(), |at| rows[at], &mut scores);
             if self.is_l2 {
@@ -161,10 +161,10 @@ struct Reporter<'a> {
 }
 
 impl Guide for Reporter<'_> {
-    /// The documents that share most of a shortlist, which a greedy walk rarely finds on its own.
+    /// The documents that share most of a signature, which a greedy walk rarely finds on its own.
     fn hints(&self, node: u32, linked: &dyn Fn(u32) -> bool) -> Vec<u32> {
-        let Some((navigation, shortlists)) = self.hints else { return Vec::new() };
-        let telling = ids(shortlists.get(node)).take(SHORTLIST).filter(|id| navigation.frequency(*id) <= MAX_HINT_LIST);
+        let Some((navigation, signatures)) = self.hints else { return Vec::new() };
+        let telling = ids(signatures.get(node)).take(SIGNATURE).filter(|id| navigation.frequency(*id) <= MAX_HINT_LIST);
         let mut sharing: Vec<u32> =
             telling.flat_map(|id| navigation.documents(id).collect::<Vec<_>>()).filter(|doc| linked(*doc)).collect();
         sharing.sort_unstable();

@@ -9,7 +9,8 @@ use crate::Filter;
 pub struct SearchOptions<'a> {
     /// How many documents to return, if as many match.
     pub k: usize,
-    /// The one effort knob, which scales every stage: about how many documents are rescored. None is the tuned value.
+    /// The one effort knob, which scales every stage: about how many documents are rescored for a usual query. A harder
+    /// one gets more. None is the tuned value.
     pub ef: Option<usize>,
     /// Keeps only documents whose metadata passes.
     pub filter: Option<&'a Filter>,

@@ -91,7 +91,7 @@ pub(crate) trait PackedSimd: Copy {
     fn total(self, sum: Self::Sum) -> i32;
 }
 
-/// Asks for `data` to be brought into the cache.
+/// Asks for `data` to be brought into the cache. A processor may ignore the lines past some two dozen in flight.
 #[inline(always)]
 pub fn prefetch<T>(data: &[T]) {
     // The count of steps follows from the length alone, so that it can be predicted where lengths are equal.

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use serde_json::{Value, json};
 
 use super::*;
+use crate::limits::{MAX_FILTER_BYTES, MAX_FILTER_DEPTH, MAX_FILTER_FIELDS};
 
 fn selected(text: &str, params: &[Value], columns: &Columns, docs: &[impl AsRef<str> + Sync]) -> Vec<usize> {
     let filter = Filter::parse(text, params).unwrap();
