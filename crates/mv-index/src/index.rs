@@ -270,7 +270,8 @@ fn must_find(snapshot: &Snapshot, id: &str) -> Result<Address> {
 }
 
 fn effort(snapshot: &Snapshot, options: &SearchOptions) -> usize {
-    let tuned = || snapshot.state.calibration.as_ref().map(|calibration| calibration.ef(options.k));
+    let tuned =
+        || snapshot.state.calibration.as_ref().map(|calibration| calibration.ef(options.k, snapshot.documents()));
     options.ef.or_else(tuned).filter(|_| !options.exact).unwrap_or(usize::MAX)
 }
 

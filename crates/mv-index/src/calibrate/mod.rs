@@ -79,7 +79,9 @@ pub struct Calibration {
 
 impl Calibration {
     /// The default effort for any k: a power law between the measured points, and proportional past the last.
-    pub(crate) fn ef(&self, k: usize) -> usize {
+    ///
+    /// It rises with the root of any growth since, until the index calibrates again.
+    pub(crate) fn ef(&self, k: usize, documents: usize) -> usize {
         let at = self.points.partition_point(|point| point.k < k);
         let known = |point: &Recall| Some(((point.k as f64).ln(), (point.ef? as f64).ln()));
         let (below, above) = (at.checked_sub(1).map(|at| known(&self.points[at])), self.points.get(at).map(known));
@@ -90,6 +92,7 @@ impl Calibration {
             (None, Some(Some((_, ef)))) => ef,
             _ => return usize::MAX,
         };
-        log_ef.exp().round() as usize
+        let growth = (documents as f64 / self.documents as f64).max(1.0);
+        (log_ef.exp() * growth.sqrt()).round() as usize
     }
 }

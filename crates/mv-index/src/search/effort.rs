@@ -55,7 +55,7 @@ impl Effort {
         let breadth = depth.powf(0.6) / share.powf(0.17);
         let shortlist = (2.3 * ef) as usize + 32;
         Self {
-            cells: 7.5 * breadth,
+            cells: 6.5 * breadth,
             probes: 19.0 * breadth,
             entries: shortlist + (6.0 * ef) as usize + 32,
             shortlist,
