@@ -42,7 +42,7 @@ impl Part {
         self.live.as_ref().is_none_or(|live| has_bit(live, doc))
     }
 
-    pub(crate) fn live_docs(&self) -> impl Iterator<Item = u32> + Clone {
+    pub(crate) fn live_docs(&self) -> impl DoubleEndedIterator<Item = u32> {
         (0..self.segment.summary.documents).filter(|doc| self.is_live(*doc))
     }
 
@@ -192,9 +192,18 @@ impl Snapshot {
 
     /// About `count` live documents, drawn evenly, in an order that does not depend on how they were added.
     pub(crate) fn sample(&self, count: usize) -> Vec<Address> {
+        self.sample_from(count, Part::live_docs)
+    }
+
+    /// The same from the other end of that order, which training leaves out.
+    pub(crate) fn unseen_sample(&self, count: usize) -> Vec<Address> {
+        self.sample_from(count, |part| part.live_docs().rev())
+    }
+
+    fn sample_from<'a, I: Iterator<Item = u32>>(&'a self, count: usize, order: impl Fn(&'a Part) -> I) -> Vec<Address> {
         let mut drawn = Vec::new();
         for (live, part) in self.parts.iter().zip(0..) {
-            let docs = live.live_docs().take((count * live.documents).div_ceil(self.documents().max(1)));
+            let docs = order(live).take((count * live.documents).div_ceil(self.documents().max(1)));
             drawn.extend(docs.map(|doc| (live.segment.hashes()[doc as usize], Address { part, doc })));
         }
         drawn.sort_unstable();

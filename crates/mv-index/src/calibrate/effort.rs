@@ -109,8 +109,8 @@ impl Tuner<'_> {
 
     /// Recall to spare, however sure the measurement.
     ///
-    /// Trial queries show rare misses least well. And the smaller a corpus, the more its centroids were shaped by the
-    /// very vectors that those queries are made of, while more effort costs it little.
+    /// Trial queries show rare misses least well. And the smaller a corpus, the fewer real queries have an answer in it,
+    /// which makes them harder, while more effort costs it little.
     fn least_spare(&self, target: f32) -> f32 {
         let smallness = 1.0 - self.snapshot.documents() as f32 / SMALL_CORPUS;
         (0.3 * smallness * (1.0 - target)).max(0.003)

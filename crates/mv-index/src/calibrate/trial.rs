@@ -18,6 +18,8 @@ const TIE: f32 = 1e-4;
 const ERROR_PROBES: usize = 6;
 /// The share of another document in a query of one vector.
 const MIX: f32 = 0.35;
+/// The fewest documents that trial queries are made from, if there are as many.
+const MIN_SOURCES: usize = 64;
 /// Query lengths to try in turn.
 const LENGTHS: [usize; 4] = [8, 12, 16, 32];
 
@@ -81,7 +83,8 @@ impl<'a> Trial<'a> {
     }
 
     pub(crate) fn from_documents(snapshot: &Snapshot, count: usize) -> Result<Vec<Self>> {
-        let addresses = snapshot.sample(2 * count);
+        // Centroids serve the very vectors that they were fitted to too well.
+        let addresses = snapshot.unseen_sample(count.min(snapshot.documents() / 16).max(MIN_SOURCES));
         let sample: Vec<Stored> = addresses.iter().map(|address| snapshot.stored(*address)).collect::<Result<_>>()?;
         let trial = |turn: usize| {
             let (query, sources) = query_from(&sample, turn, snapshot.vectors() == snapshot.documents());

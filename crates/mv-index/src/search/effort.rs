@@ -8,8 +8,8 @@ use super::cutoff::Extent;
 const USUAL_EF: f32 = 60.0;
 /// How many equal lanes weigh as evenly as the merged vectors of a usual query.
 const USUAL_LANES: std::ops::Range<f32> = 9.0..24.0;
-/// The closeness below which a query is likely to be about something else than the documents.
-const OFF_TOPIC: f32 = 0.8;
+/// The closeness below which a query grows likely to be about something else than the documents.
+const OFF_TOPIC: f32 = 0.95;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Effort {
@@ -40,7 +40,7 @@ pub(crate) struct Effort {
 pub(crate) fn hardness(closeness: f32, weights: &[f32], gamma: usize) -> f32 {
     let (total, closeness): (f32, _) = (weights.iter().sum(), closeness.max(0.1));
     let lanes = weights.iter().map(|weight| (weight / total).powi(2)).sum::<f32>().recip();
-    let distance = closeness.powf(-1.2) * (OFF_TOPIC / closeness).max(1.0).powi(5);
+    let distance = closeness.powf(-1.2) * (OFF_TOPIC / closeness).max(1.0).powi(4);
     let length = (USUAL_LANES.start / lanes).max(1.0).powf(1.15) * (lanes / USUAL_LANES.end).max(1.0).sqrt();
     let hardness = distance * length * (gamma as f32 / 2.0).max(1.0).sqrt();
     if hardness.is_nan() { 1.0 } else { hardness.clamp(0.5, 12.0) }
