@@ -107,13 +107,21 @@ impl Tuner<'_> {
         Ok(Some(reached[reached.len() / 2]).filter(|usual| *usual > guess).map_or(self.k - 1, |usual| usual / 2))
     }
 
-    /// Recall to spare, however sure the measurement.
+    /// Raises an effort that just reaches the target until there is recall to spare, or that costs too much.
     ///
     /// Trial queries show rare misses least well. And the smaller a corpus, the fewer real queries have an answer in it,
     /// which makes them harder, while more effort costs it little.
-    fn least_spare(&self, target: f32) -> f32 {
-        let smallness = 1.0 - self.snapshot.documents() as f32 / SMALL_CORPUS;
-        (0.3 * smallness * (1.0 - target)).max(0.003)
+    fn with_spare(&self, trials: &[Trial], mut found: Recall, target: f32) -> Result<Recall> {
+        let smallness = (1.0 - self.snapshot.documents() as f32 / SMALL_CORPUS).max(0.0);
+        let standard_error = (found.recall - found.interval.0) / 1.96;
+        let goal = target + standard_error.max(0.3 * smallness * (1.0 - target)).max(0.003);
+        let most = found.ef.unwrap_or(0) as f32 * (1.35 + smallness);
+        while let Some(ef) =
+            found.ef.map(|ef| ef + ef.div_ceil(7)).filter(|ef| *ef as f32 <= most && found.recall < goal)
+        {
+            found = self.recall_at(trials, self.or_scan(ef))?;
+        }
+        Ok(found)
     }
 
     /// Searches upward or downward from `guess`.
@@ -134,15 +142,16 @@ impl Tuner<'_> {
             if ef == usize::MAX {
                 return Ok(found);
             }
-            let standard_error = (found.recall - found.interval.0) / 1.96;
-            if found.recall >= attainable.min(target + standard_error.max(self.least_spare(target))) {
+            if found.recall >= attainable.min(target) {
                 passing = Some((ef, found));
             } else {
                 failing = ef;
             }
             ef = match passing {
                 None => self.or_scan(2 * ef),
-                Some((enough, found)) if enough <= failing + failing / 8 + 1 => return Ok(found),
+                Some((enough, found)) if enough <= failing + failing / 8 + 1 => {
+                    return self.with_spare(trials, found, target);
+                }
                 Some((enough, _)) => (enough * failing).isqrt().max(enough / 2).max(failing + 1),
             };
         }
