@@ -115,7 +115,7 @@ impl Tuner<'_> {
         let smallness = (1.0 - self.snapshot.documents() as f32 / SMALL_CORPUS).max(0.0);
         let standard_error = (found.recall - found.interval.0) / 1.96;
         let goal = target + standard_error.max(0.3 * smallness * (1.0 - target)).max(0.003);
-        let most = found.ef.unwrap_or(0) as f32 * (1.35 + smallness);
+        let most = found.ef.unwrap_or(0) as f32 * (1.25 + smallness);
         while let Some(ef) =
             found.ef.map(|ef| ef + ef.div_ceil(7)).filter(|ef| *ef as f32 <= most && found.recall < goal)
         {
