@@ -4,9 +4,9 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 
 use crate::backend::dispatch;
-use crate::isa::Simd;
+use crate::isa::{Simd, prefetch_line};
 use crate::sink::{Keep, Raise, Sink, with_rows};
-use crate::{Backend, LANES, Scores, prefetch};
+use crate::{Backend, LANES, Scores};
 
 /// How two float vectors compare. Higher is better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,11 +111,13 @@ fn tiles<S: Simd, K: Sink, const L2: bool, const ROWS: usize>(simd: S, query: &F
         for (offset, row) in tile.iter_mut().enumerate() {
             *row = &rows[(first + offset).min(count - 1) * dim..][..dim];
         }
-        // Several rows are read side by side, which the processor's own prefetcher follows badly.
-        prefetch(&rows[((first + ROWS) * dim).min(rows.len())..((first + 2 * ROWS) * dim).min(rows.len())]);
+        let coming = rows.as_ptr().wrapping_add((first + ROWS) * dim);
         for block in 0..query.blocks() {
             let mut sums = [simd.splat(0.0); ROWS];
             for (at, column) in columns[block * dim..][..dim].iter().enumerate() {
+                // Rows are read side by side, which the processor's own prefetcher follows badly. The next tile is asked
+                // for bit by bit, since most of a burst would be dropped.
+                prefetch_line(coming.wrapping_add(at * ROWS).cast());
                 let column = simd.load(column);
                 for (sum, row) in sums.iter_mut().zip(&tile) {
                     let value = simd.splat(row[at]);

@@ -103,4 +103,4 @@ pub fn prefetch<T>(data: &[T]) {
 }
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-fn prefetch_line(_: *const u8) {}
+pub(crate) fn prefetch_line(_: *const u8) {}
