@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod calibrate;
+mod constants;
 mod diagnose;
 mod document;
 mod error;

@@ -168,6 +168,13 @@ impl Snapshot {
         self.router.as_ref().map(|(_, router)| &**router)
     }
 
+    /// The router that made a part's routes, if it has any.
+    #[inline]
+    pub(crate) fn router_of(&self, part: &Part) -> Option<&Router> {
+        let is_its = |(file, _): &&(FileRef, Arc<Router>)| part.segment.summary.router == Some(file.number);
+        self.router.as_ref().filter(is_its).map(|(_, router)| &**router)
+    }
+
     /// The queries that the user last tuned with, cleaned.
     pub(crate) fn tuning_queries(&self, folder: &Folder) -> Result<Vec<Vec<f32>>> {
         self.state.queries.map_or(Ok(Vec::new()), |file| folder.open(file)?.value())

@@ -6,8 +6,7 @@ use mv_graph::Codes;
 use rayon::prelude::*;
 
 use super::Router;
-
-pub(crate) const BLOCK: usize = 1 << 16;
+use crate::constants::sizes::BLOCK_DOCUMENTS as BLOCK;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Navigation<'a> {
@@ -41,7 +40,7 @@ impl<'a> Navigation<'a> {
         (1..starts.len()).for_each(|list| starts[list] += starts[list - 1]);
         let (mut lists, mut next) = (vec![0; starts[starts.len() - 1] as usize], starts.clone());
         for_each_entry(&mut |list, doc| {
-            lists[next[list] as usize] = doc as u16;
+            lists[next[list] as usize] = (doc % BLOCK) as u16;
             next[list] += 1;
         });
         (starts, lists)

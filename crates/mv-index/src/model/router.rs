@@ -12,6 +12,7 @@ use mv_quant::{Codebook, Encoder, EncoderOptions, Encoding};
 use serde::{Deserialize, Serialize};
 
 use super::{ScaledLanes, Space};
+use crate::constants::sizes::{MAX_CENTROIDS, NARROW_IDS};
 use crate::{IndexOptions, Result};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -59,10 +60,10 @@ impl Router {
         // Ids stay 16 bits wide until twice as many centroids are called for.
         if routes_points {
             size.min(64)
-        } else if size < 2 << 16 {
-            size.min(1 << 16)
+        } else if size < 2 * NARROW_IDS {
+            size.min(NARROW_IDS)
         } else {
-            size.min(1 << 20)
+            size.min(MAX_CENTROIDS)
         }
     }
 
@@ -118,7 +119,7 @@ impl Router {
 
     #[inline]
     fn has_wide_ids(&self) -> bool {
-        self.cell_of.len() > 1 << 16
+        self.cell_of.len() > NARROW_IDS
     }
 
     /// The routes of documents of these lengths, whose vectors lie one after another in this router's space.

@@ -81,6 +81,21 @@ impl<'a> Allowed<'a> {
         Ok(Self::of(snapshot, masks))
     }
 
+    /// Those in the parts that `keep` chooses.
+    pub(crate) fn within(&self, snapshot: &Snapshot, keep: impl Fn(&Part) -> bool) -> Allowed<'_> {
+        let (mut masks, mut stored) = (Vec::new(), 0);
+        for (mask, part) in self.masks.iter().zip(&snapshot.parts) {
+            if keep(part) {
+                masks.push(Mask { bits: mask.bits.as_deref().map(Cow::Borrowed), count: mask.count });
+                stored += part.segment.len();
+            } else {
+                masks.push(Mask { bits: None, count: 0 });
+            }
+        }
+        let count = masks.iter().map(|mask| mask.count).sum();
+        Allowed { masks, count, share: count as f32 / stored as f32 }
+    }
+
     pub(crate) fn addresses(&self) -> Vec<Address> {
         self.masks
             .iter()

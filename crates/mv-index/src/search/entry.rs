@@ -11,7 +11,8 @@ use wide::{i8x16, i16x8, i16x16};
 use super::Scored;
 use super::allowed::{Allowed, Mask};
 use super::table::Probe;
-use crate::model::navigation::{BLOCK, Navigation};
+use crate::constants::sizes::BLOCK_DOCUMENTS as BLOCK;
+use crate::model::navigation::Navigation;
 use crate::snapshot::{Address, Snapshot};
 
 const SCORE_BITS: u32 = 11;
@@ -22,7 +23,8 @@ const SAMPLE_SHARE: usize = 16;
 /// Lists between asking for one and reading it.
 const AHEAD: usize = 6;
 
-type Running = [u16; BLOCK];
+/// Any 16 bits are a valid place in it, which spares a check on each entry of a list.
+type Running = [u16; 1 << u16::BITS];
 
 thread_local! {
     static RUNNING: RefCell<Box<Running>> = RefCell::new(bytemuck::zeroed_box());

@@ -16,7 +16,7 @@ const SUMMARIES_AHEAD: usize = 16;
 
 /// A query made ready for routes.
 pub(crate) struct Estimator<'a> {
-    router: &'a Router,
+    pub(crate) router: &'a Router,
     /// None where each document is one vector.
     blocks: Vec<TableBlock>,
     mean: mv_quant::Query,

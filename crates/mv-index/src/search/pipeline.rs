@@ -6,7 +6,8 @@ use super::allowed::Allowed;
 use super::estimate::{Estimator, SegmentScorer};
 use super::{Query, Rescorer, Scored, Strategy};
 use crate::Result;
-use crate::snapshot::{Address, Snapshot};
+use crate::model::Router;
+use crate::snapshot::{Address, Part, Snapshot};
 
 /// So few documents are scored in full in the time that routing takes.
 const ALWAYS_SCANNED: usize = 64;
@@ -35,9 +36,27 @@ impl Search<'_> {
         if self.k == 0 || self.query.len() == 0 {
             return Ok((Vec::new(), self.ef));
         }
+        let (mut scored, mut reached) = (Vec::new(), 0);
+        let generation = |part| self.snapshot.router_of(part).map(std::ptr::from_ref);
+        for (at, part) in self.snapshot.parts.iter().enumerate() {
+            if self.snapshot.parts[..at].iter().all(|earlier| generation(earlier) != generation(part)) {
+                let router = self.snapshot.router_of(part).map(std::ptr::from_ref);
+                let is_its = |part: &Part| self.snapshot.router_of(part).map(std::ptr::from_ref) == router;
+                let allowed = &self.allowed.within(self.snapshot, is_its);
+                let (found, ef) = Search { allowed, ..*self }.in_generation(self.snapshot.router_of(part))?;
+                scored.extend(found);
+                reached = reached.max(ef);
+            }
+        }
+        Scored::keep_best(&mut scored, self.k);
+        Ok((scored, reached))
+    }
+
+    /// The same where one router made the routes of all allowed documents.
+    fn in_generation(&self, router: Option<&Router>) -> Result<(Vec<Scored>, usize)> {
         let (mut rescorer, mut ef) = (Rescorer::new(self.snapshot, self.query), self.ef.max(self.k));
         let mut scored = loop {
-            let Some(router) = self.snapshot.router().filter(|_| ef.max(ALWAYS_SCANNED) < self.allowed.count) else {
+            let Some(router) = router.filter(|_| ef.max(ALWAYS_SCANNED) < self.allowed.count) else {
                 break rescorer.score_all(self.allowed.addresses())?;
             };
             let found = match router.routes_points {

@@ -90,7 +90,7 @@ impl<'a> Rescorer<'a> {
         cutoff: &mut Cutoff,
     ) -> Result<()> {
         let (snapshot, query) = (self.snapshot, self.query);
-        let router = snapshot.router().expect("only a router makes estimators");
+        let router = estimator.router;
         let ask_for = |stored: &Stored, rows: &[u32]| {
             let len = stored.codec.encoder.code_len();
             rows.iter().take(ROWS_AT_ONCE).for_each(|row| prefetch(&stored.codes[*row as usize * len..][..len]));

@@ -9,6 +9,7 @@ use mv_kernels::{LANES, Scores, Table, TableRow, lanes_at_least, nth_largest, on
 use wide::u8x16;
 
 use super::effort::Effort;
+use crate::constants::sizes::TABLE_ROWS;
 use crate::model::{CentroidIds, Router, ScaledLanes};
 
 /// Lane weights are whole numbers up to this.
@@ -100,7 +101,7 @@ impl TableBlock {
         centroids.clear();
         for cell in (0..first).filter(|cell| lanes_at_least(&rows[*cell], &self.last_cell) & used != 0) {
             let (ids, next) = (router.codebook.ids_in(cell), first + centroids.len());
-            if next + ids.len() > usize::from(u16::MAX) {
+            if next + ids.len() > TABLE_ROWS {
                 break;
             }
             centroids.extend(ids.start as u32..ids.end as u32);

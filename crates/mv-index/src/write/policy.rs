@@ -1,5 +1,6 @@
 //! When to train, merge and calibrate. Each is paid for by changes in proportion to its cost.
 
+use crate::constants::sizes::{SEGMENT_DOCUMENTS, SEGMENT_VECTORS};
 use crate::snapshot::Part;
 use crate::storage::manifest::Upkeep;
 
@@ -7,9 +8,6 @@ use crate::storage::manifest::Upkeep;
 pub(crate) const NAVIGATION_FROM: usize = 128;
 /// Segments from this many documents up have a graph.
 pub(crate) const GRAPH_FROM: usize = 1024;
-
-/// Writing a segment holds its routes and lists in memory, so it has at most this size.
-const MAX_SEGMENT: Size = Size { documents: 1 << 20, vectors: 1 << 25 };
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Size {
@@ -27,7 +25,7 @@ impl Size {
     }
 
     pub(crate) fn fits_a_segment(self) -> bool {
-        self.documents <= MAX_SEGMENT.documents && self.vectors <= MAX_SEGMENT.vectors
+        self.documents <= SEGMENT_DOCUMENTS && self.vectors <= SEGMENT_VECTORS
     }
 
     /// Whether an index stays raw and is scanned: that is quick enough, or there is too little to choose codes on.

@@ -1,0 +1,3 @@
+//! The numbers that steer an index, each with its reason. Limits on input are in [`crate::limits`].
+
+pub(crate) mod sizes;
