@@ -5,9 +5,9 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use rayon::prelude::*;
 
-use crate::calibrate::{Trial, measure};
 use crate::document::given_row;
 use crate::error::require;
+use crate::metrics::RecallMeter;
 use crate::search::{Allowed, Query, Rescorer, Scored, Search};
 use crate::snapshot::{Address, Snapshot};
 use crate::storage::folder::{Folder, Version};
@@ -241,11 +241,7 @@ impl Index {
         ef: Option<usize>,
         progress: &Progress,
     ) -> Result<Recall> {
-        require!(k > 0, "recall needs a k of at least 1");
-        let snapshot = self.snapshot()?;
-        let mut trials: Vec<Trial> = usable_queries(queries, snapshot.options())?.into_iter().map(Trial::new).collect();
-        let ef = effort(&snapshot, &SearchOptions { ef, ..SearchOptions::top(k) });
-        in_pool(|| measure(&snapshot, &mut trials, k, ef, progress))
+        RecallMeter::new(self, queries, k, progress)?.at(ef)
     }
 
     /// Counts, sizes, and the measured recall.
@@ -269,7 +265,7 @@ fn must_find(snapshot: &Snapshot, id: &str) -> Result<Address> {
     snapshot.find(id)?.ok_or_else(|| Error::UnknownId(id.to_owned()))
 }
 
-fn effort(snapshot: &Snapshot, options: &SearchOptions) -> usize {
+pub(crate) fn effort(snapshot: &Snapshot, options: &SearchOptions) -> usize {
     let tuned =
         || snapshot.state.calibration.as_ref().map(|calibration| calibration.ef(options.k, snapshot.documents()));
     options.ef.or_else(tuned).filter(|_| !options.exact).unwrap_or(usize::MAX)

@@ -43,17 +43,21 @@ pub(crate) fn calibrate(
     Ok(Calibration { points, source, documents: snapshot.documents() })
 }
 
-/// The recall of searches at `ef`, against a scan.
+/// Finds each trial's true best `k` by a scan.
+pub(crate) fn scan_for_truths(snapshot: &Snapshot, trials: &mut [Trial], k: usize, progress: &Progress) -> Result<()> {
+    let tuner = Tuner { snapshot, k, report: &|| progress.report(Stage::Calibrating, 0, 0) };
+    tuner.find_truths(trials, &Originals::new(), usize::MAX)
+}
+
+/// The recall of searches at `ef`, for trials that know their truth.
 pub(crate) fn measure(
     snapshot: &Snapshot,
-    trials: &mut [Trial],
+    trials: &[Trial],
     k: usize,
     ef: usize,
     progress: &Progress,
 ) -> Result<Recall> {
-    let tuner = Tuner { snapshot, k, report: &|| progress.report(Stage::Calibrating, 0, 0) };
-    tuner.find_truths(trials, &Originals::new(), usize::MAX)?;
-    tuner.recall_at(trials, ef)
+    Tuner { snapshot, k, report: &|| progress.report(Stage::Calibrating, 0, 0) }.recall_at(trials, ef)
 }
 
 struct Tuner<'a> {

@@ -6,7 +6,7 @@ mod width;
 
 use std::fmt;
 
-pub(crate) use effort::{calibrate, measure};
+pub(crate) use effort::{calibrate, measure, scan_for_truths};
 use serde::{Deserialize, Serialize};
 pub(crate) use trial::{Originals, Trial};
 pub(crate) use width::WidthTrial;

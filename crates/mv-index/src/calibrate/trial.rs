@@ -71,7 +71,7 @@ pub(crate) struct Trial<'a> {
     /// The documents that the query was made from, which would be too easy to find.
     left_out: Vec<Address>,
     /// The best documents by their stored codes.
-    by_codes: Vec<Scored>,
+    pub(crate) by_codes: Vec<Scored>,
     /// The same documents by their true scores, best first.
     truth: Vec<Scored>,
     pub(crate) reference: Reference,

@@ -14,7 +14,7 @@ pub struct ExactSearch<'a> {
     queries: &'a [&'a [f32]],
     dim: usize,
     metric: Metric,
-    k: usize,
+    pub(super) k: usize,
     /// The best `k`, and whatever ties with the last of them.
     best: Vec<Ranking>,
 }

@@ -1,0 +1,50 @@
+//! Recall at any number of efforts, from one scan of the stored codes.
+
+use std::sync::Arc;
+
+use crate::calibrate::{Trial, measure, scan_for_truths};
+use crate::error::require;
+use crate::index::{effort, usable_queries};
+use crate::search::{Query, Scored};
+use crate::snapshot::Snapshot;
+use crate::{Hit, Index, Progress, Recall, Result, SearchOptions, in_pool};
+
+/// Some queries' true best documents in one version of an index.
+pub struct RecallMeter<'a> {
+    snapshot: Arc<Snapshot>,
+    queries: &'a [&'a [f32]],
+    /// One for each query that has vectors.
+    trials: Vec<Trial<'a>>,
+    pub(super) k: usize,
+    progress: Progress,
+}
+
+impl<'a> RecallMeter<'a> {
+    /// Scans the index once for each query.
+    pub fn new(index: &Index, queries: &'a [&'a [f32]], k: usize, progress: &Progress) -> Result<Self> {
+        require!(k > 0, "recall needs a k of at least 1");
+        let snapshot = index.snapshot()?;
+        let mut trials: Vec<Trial> = usable_queries(queries, snapshot.options())?.into_iter().map(Trial::new).collect();
+        in_pool(|| scan_for_truths(&snapshot, &mut trials, k, progress))?;
+        Ok(Self { snapshot, queries, trials, k, progress: progress.clone() })
+    }
+
+    /// The recall of searches at `ef`, or at the default effort.
+    pub fn at(&self, ef: Option<usize>) -> Result<Recall> {
+        let ef = effort(&self.snapshot, &SearchOptions { ef, ..SearchOptions::top(self.k) });
+        in_pool(|| measure(&self.snapshot, &self.trials, self.k, ef, &self.progress))
+    }
+
+    /// What the scan found for each query: its best `k` by their stored codes and some more, if there are more.
+    pub fn scans(&self) -> Result<Vec<Vec<Hit>>> {
+        let (mut trials, mut scans) = (self.trials.iter(), Vec::new());
+        for query in self.queries {
+            let has_vectors = Query::new(query, None, 1, self.snapshot.options())?.len() > 0;
+            scans.push(match has_vectors.then(|| trials.next()).flatten() {
+                Some(trial) => Scored::into_hits(trial.by_codes.clone(), &self.snapshot, &trial.query)?,
+                None => Vec::new(),
+            });
+        }
+        Ok(scans)
+    }
+}
