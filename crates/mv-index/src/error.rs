@@ -24,6 +24,9 @@ pub enum Error {
     /// There is no index at this path.
     #[error("there is no index at {0}")]
     NotFound(PathBuf),
+    /// The index that a handle opened is no longer the one at its path.
+    #[error("the index at {0} has been moved, removed or replaced since it was opened; open it again")]
+    Replaced(PathBuf),
     /// An index cannot be created at this path, because something is there.
     #[error("{0} already exists and is not an empty folder")]
     AlreadyExists(PathBuf),

@@ -1,17 +1,20 @@
 //! The handle that users hold.
 
 use std::path::Path;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use rayon::prelude::*;
+use serde_json::Value;
 
 use crate::document::given_row;
 use crate::error::require;
+use crate::latest::Latest;
 use crate::metrics::RecallMeter;
 use crate::search::{Allowed, Query, Rescorer, Scored, Search};
 use crate::snapshot::{Address, Snapshot};
-use crate::storage::folder::{Folder, Version};
-use crate::storage::manifest::{State, Upkeep};
+use crate::storage::backup::back_up;
+use crate::storage::folder::Folder;
+use crate::write::Worker;
 use crate::{
     Document, Error, Hit, IndexOptions, Info, Match, Progress, Recall, Result, SearchOptions, Writer, in_pool, info,
 };
@@ -19,28 +22,14 @@ use crate::{
 /// An index in a folder. Clones share their open files, and any number of threads and processes may use one at once.
 ///
 /// Each call sees one whole version: the latest that any process had committed when the call began.
+///
+/// A handle that has written does the upkeep that is due on a thread of its own. Dropping its last clone waits for
+/// that, as [`Index::wind_down`] does.
 #[derive(Clone)]
-pub struct Index(Arc<Shared>);
-
-struct Shared {
-    folder: Folder,
-    current: RwLock<(Arc<Snapshot>, Version)>,
-}
-
-/// Loads the latest version, trying again if a writer replaces it, and removes its files, in the meantime.
-fn load(
-    folder: &Folder,
-    known: Option<&Snapshot>,
-    then: impl Fn(&Snapshot) -> Result<()>,
-) -> Result<(Arc<Snapshot>, Version)> {
-    loop {
-        let (manifest, version) = folder.read_manifest()?;
-        let files: Vec<_> = manifest.files().collect();
-        match Snapshot::load(folder, manifest, known).and_then(|snapshot| then(&snapshot).map(|()| snapshot)) {
-            Err(Error::Io { .. }) if folder.read_manifest()?.0.files().ne(files) => {}
-            loaded => return Ok((Arc::new(loaded?), version)),
-        }
-    }
+pub struct Index {
+    latest: Arc<Latest>,
+    worker: Arc<Worker>,
+    pinned: Option<Arc<Snapshot>>,
 }
 
 /// The queries that have any vectors, of which there must be one.
@@ -59,53 +48,33 @@ impl Index {
     pub fn create(path: impl AsRef<Path>, options: IndexOptions) -> Result<Self> {
         options.validate()?;
         mv_kernels::Backend::from_env().map_err(|error| Error::Invalid(format!("MV_SIMD: {error}")))?;
-        let state = State { options, last_file: 0, upkeep: Upkeep::default(), calibration: None, queries: None };
-        Folder::at(path.as_ref())?.create(&Snapshot::empty(state).manifest())?;
-        Self::open(path)
+        let folder = Folder::make(path.as_ref())?;
+        folder.create(&Snapshot::empty(options).manifest())?;
+        Self::in_folder(folder)
     }
 
     /// Opens an index. Its files are mapped, not read, so this is quick at any size.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         mv_kernels::Backend::from_env().map_err(|error| Error::Invalid(format!("MV_SIMD: {error}")))?;
-        let folder = Folder::at(path.as_ref())?;
-        let current = RwLock::new(load(&folder, None, |_| Ok(()))?);
-        Ok(Self(Arc::new(Shared { folder, current })))
+        Self::in_folder(Folder::at(path.as_ref())?)
+    }
+
+    fn in_folder(folder: Folder) -> Result<Self> {
+        let latest = Arc::new(Latest::open(folder)?);
+        Ok(Self { worker: Arc::new(Worker::new(latest.clone())), latest, pinned: None })
+    }
+
+    /// A handle whose reads all see the version that is the latest now. Its writes are like any other's.
+    pub fn pinned(&self) -> Result<Self> {
+        Ok(Self { pinned: Some(self.snapshot()?), ..self.clone() })
     }
 
     pub(crate) fn folder(&self) -> &Folder {
-        &self.0.folder
-    }
-
-    fn last_seen(&self) -> Arc<Snapshot> {
-        self.0.current.read().unwrap_or_else(PoisonError::into_inner).0.clone()
+        &self.latest.folder
     }
 
     pub(crate) fn snapshot(&self) -> Result<Arc<Snapshot>> {
-        let current = self.0.current.read().unwrap_or_else(PoisonError::into_inner);
-        if current.1.is_current(self.folder()) {
-            return Ok(current.0.clone());
-        }
-        drop(current);
-        self.reload()
-    }
-
-    pub(crate) fn reload(&self) -> Result<Arc<Snapshot>> {
-        self.reload_sharing(&self.last_seen())
-    }
-
-    fn reload_sharing(&self, known: &Snapshot) -> Result<Arc<Snapshot>> {
-        let (snapshot, version) = load(self.folder(), Some(known), |_| Ok(()))?;
-        // The old version is unmapped after the lock is given up, so that searches do not wait for that.
-        let _old = std::mem::replace(
-            &mut *self.0.current.write().unwrap_or_else(PoisonError::into_inner),
-            (snapshot.clone(), version),
-        );
-        Ok(snapshot)
-    }
-
-    /// Takes over the files that a writer has open. If that fails, the next call opens them itself.
-    pub(crate) fn adopt(&self, committed: &Snapshot) {
-        let _ = self.reload_sharing(committed);
+        self.pinned.clone().map_or_else(|| self.latest.snapshot(), Ok)
     }
 
     /// The folder.
@@ -115,7 +84,7 @@ impl Index {
 
     /// The vectors' dimension.
     pub fn dim(&self) -> usize {
-        self.last_seen().options().dim
+        self.latest.dim()
     }
 
     /// The settings.
@@ -141,7 +110,19 @@ impl Index {
     /// Every document's id, in no particular order.
     pub fn ids(&self) -> Result<Vec<String>> {
         let snapshot = self.snapshot()?;
-        snapshot.addresses().map(|address| Ok(snapshot.segment(address).record(address.doc)?.id.to_owned())).collect()
+        let _ahead = snapshot.read_ahead();
+        snapshot.addresses().map(|address| Ok(snapshot.record(address)?.id.to_owned())).collect()
+    }
+
+    /// Every document's id and metadata, in no particular order.
+    pub fn ids_with_metadata(&self) -> Result<Vec<(String, Option<Value>)>> {
+        let snapshot = self.snapshot()?;
+        let _ahead = snapshot.read_ahead();
+        let entry = |address| {
+            let record = snapshot.record(address)?;
+            Ok((record.id.to_owned(), snapshot.metadata(address, &record)?))
+        };
+        snapshot.addresses().map(entry).collect()
     }
 
     /// A document, with its vectors as their stored codes restore them, and without padding.
@@ -154,7 +135,7 @@ impl Index {
     ///
     /// Until it ends, every other write waits, also one from the same thread. Reads do not.
     pub fn writer(&self, progress: Progress) -> Result<Writer> {
-        Writer::begin(self, progress)
+        Writer::begin(&self.latest, &self.worker, progress)
     }
 
     fn write<T>(&self, change: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
@@ -186,6 +167,30 @@ impl Index {
     /// See [`Writer::tune`]. [`Index::info`] then shows the recall reached.
     pub fn tune(&self, queries: &[&[f32]], target_recall: Option<f32>) -> Result<()> {
         self.write(|writer| writer.tune(queries, target_recall))
+    }
+
+    /// Does all upkeep that is due: merging, training and calibrating. Searches and writes go on meanwhile.
+    ///
+    /// Each step commits on its own, so an error or a cancellation keeps those that are done.
+    pub fn maintain(&self, progress: &Progress) -> Result<()> {
+        self.worker.maintain(progress)
+    }
+
+    /// Whether this handle is doing upkeep in the background.
+    pub fn is_maintaining(&self) -> bool {
+        self.worker.is_running()
+    }
+
+    /// Waits for this handle's background upkeep, which starts no further step after half a minute.
+    pub fn wind_down(&self) {
+        self.worker.wind_down();
+    }
+
+    /// Copies the latest version into a folder that is missing or empty, while writes go on. Every byte is checked.
+    ///
+    /// The copy is an index once this returns, and none before. If it is cut short, it can be repeated.
+    pub fn backup(&self, path: impl AsRef<Path>, progress: &Progress) -> Result<()> {
+        back_up(self.folder(), &Folder::make(path.as_ref())?, progress)
     }
 
     /// The best documents for a query, best first. `query` holds its vectors one after another.
@@ -221,7 +226,7 @@ impl Index {
         let snapshot = self.snapshot()?;
         let (rows, query) = (query.len() / snapshot.options().dim, Query::new(query, None, 1, snapshot.options())?);
         let address = must_find(&snapshot, id)?;
-        let gaps = snapshot.segment(address).record(address.doc)?.gaps;
+        let gaps = snapshot.record(address)?.gaps;
         let mut matches = vec![Match { position: given_row(0, &gaps), score: 0.0 }; rows];
         for (row, list) in
             Rescorer::new(&snapshot, &query).similarity_lists(&snapshot.stored(address)?).into_iter().enumerate()
@@ -251,7 +256,8 @@ impl Index {
 
     /// Reads every file anew, and checks its checksum and the index's invariants. An error names the damaged file.
     pub fn check(&self) -> Result<()> {
-        load(self.folder(), None, |snapshot| info::check(self.folder(), snapshot)).map(|_| ())
+        let folder = self.folder();
+        folder.open_latest(|listing| info::check(folder, &Snapshot::load(folder, listing, None)?)).map(drop)
     }
 }
 

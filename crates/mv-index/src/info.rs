@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::snapshot::{RAW, Snapshot};
 use crate::storage::folder::Folder;
-use crate::{Calibration, Encoding, Error, FORMAT_VERSION, IndexOptions, Result};
+use crate::write::is_upkeep_due;
+use crate::{Calibration, Encoding, Error, IndexOptions, Result};
 
 /// A description of an index.
 #[derive(Clone, Debug)]
@@ -12,7 +13,7 @@ use crate::{Calibration, Encoding, Error, FORMAT_VERSION, IndexOptions, Result};
 pub struct Info {
     /// Its settings.
     pub options: IndexOptions,
-    /// The format version of its files.
+    /// The format version of its files; the oldest, while it moves to a newer one.
     pub format_version: u32,
     /// Live documents.
     pub documents: usize,
@@ -22,6 +23,8 @@ pub struct Info {
     pub deleted: usize,
     /// How many segments a search meets.
     pub segments: usize,
+    /// Whether [`Index::maintain`](crate::Index::maintain) has work to do.
+    pub upkeep_due: bool,
     /// The size of all its files.
     pub bytes: u64,
     /// The kinds of stored code, each with its count of vectors, deleted ones included.
@@ -51,12 +54,17 @@ pub(crate) fn describe(folder: &Folder, snapshot: &Snapshot) -> Info {
     }
     Info {
         options: snapshot.options().clone(),
-        format_version: FORMAT_VERSION,
+        format_version: snapshot
+            .parts
+            .iter()
+            .map(|part| part.segment.frame.version)
+            .fold(snapshot.state.format, u32::min),
         documents: snapshot.documents(),
         vectors: snapshot.vectors(),
         deleted: snapshot.parts.iter().map(|part| part.segment.len() - part.documents).sum(),
         segments: snapshot.parts.len(),
-        bytes: folder.size(&snapshot.manifest()),
+        upkeep_due: is_upkeep_due(snapshot),
+        bytes: folder.size(snapshot.manifest().files()),
         encoders,
         centroids: snapshot.router().filter(|router| !router.routes_points).map_or(0, |router| router.cell_of.len()),
         calibration: snapshot.state.calibration.clone(),
@@ -64,11 +72,12 @@ pub(crate) fn describe(folder: &Folder, snapshot: &Snapshot) -> Info {
     }
 }
 
-/// Checks what loading `snapshot` afresh has not: every byte of the segments, and what must hold within and among them.
+/// Checks what loading `snapshot` afresh has not: every byte of every file, and what must hold within and among segments.
 pub(crate) fn check(folder: &Folder, snapshot: &Snapshot) -> Result<()> {
-    snapshot.state.queries.iter().try_for_each(|file| folder.open(*file)?.verify())?;
+    snapshot.manifest().files().try_for_each(|file| folder.open(file)?.verify())?;
+    snapshot.tuning_queries()?;
+    let _ahead = snapshot.read_ahead();
     for segment in snapshot.parts.iter().map(|part| &part.segment) {
-        segment.frame.verify()?;
         let problem = segment.links().and_then(|links| links.check().err());
         let problem =
             problem.or_else(|| (!segment.hashes().is_sorted()).then(|| "its ids are out of order".to_owned()));
@@ -78,7 +87,7 @@ pub(crate) fn check(folder: &Folder, snapshot: &Snapshot) -> Result<()> {
     for address in snapshot.addresses() {
         let segment = snapshot.segment(address);
         snapshot.stored(address)?;
-        let id = segment.record(address.doc)?.id;
+        let id = snapshot.record(address)?.id;
         if !ids.insert(id) {
             return Err(Error::corrupt(&segment.frame.path, format_args!("the id {id:?} is live twice")));
         }

@@ -46,6 +46,7 @@ impl Info {
             "vectors": self.vectors,
             "deleted": self.deleted,
             "segments": self.segments,
+            "upkeep_due": self.upkeep_due,
             "bytes": self.bytes,
             "encoders": encoders,
             "centroids": self.centroids,

@@ -5,14 +5,13 @@ use std::str::FromStr;
 
 use mv_graph::{InsertionOrder, Mode};
 use mv_quant::Encoding;
-use serde::{Deserialize, Serialize};
 
 use crate::error::require;
 use crate::limits::MAX_DIM;
 use crate::{Error, Result};
 
 /// How two vectors compare. Higher is always better.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Metric {
     /// `dot`: the dot product. All-zero rows are padding.
     #[default]
@@ -31,7 +30,7 @@ impl Metric {
 }
 
 /// A recall to keep, and the narrowest codes to try for it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Preset {
     /// `compact`: recall 0.90, from 2-bit residuals up.
     Compact,
@@ -87,7 +86,7 @@ named!(Metric, "metric", Dot, Cosine, L2);
 named!(Preset, "preset", Compact, Balanced, Precise);
 
 /// The settings of an index. Start from [`IndexOptions::new`], and assign the fields that should differ.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct IndexOptions {
     /// The vectors' dimension.
@@ -132,6 +131,11 @@ impl IndexOptions {
     /// The recall that default searches keep: the one asked for, or the preset's.
     pub fn recall_to_keep(&self) -> f32 {
         self.target_recall.unwrap_or(self.preset.target_recall())
+    }
+
+    /// Whether the same vectors mean the same to an index with the `other` settings.
+    pub(crate) fn has_the_vectors_of(&self, other: &Self) -> bool {
+        self.dim == other.dim && self.metric == other.metric && self.model == other.model
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

@@ -23,6 +23,8 @@ pub enum Stage {
     Linking,
     /// Measuring recall and choosing the default effort.
     Calibrating,
+    /// Writing a backup, in bytes.
+    Copying,
 }
 
 impl fmt::Display for Stage {

@@ -2,74 +2,22 @@
 
 use std::sync::Arc;
 
-use mv_kernels::ones;
+use serde_json::Value;
 
+use crate::document::clean;
+use crate::limits::MAX_QUERY_VECTORS;
 use crate::model::{Codec, Router};
-use crate::storage::folder::Folder;
-use crate::storage::manifest::{FileRef, Manifest, SegmentEntry, State};
-use crate::storage::record::id_hash;
-use crate::storage::segment::Segment;
-use crate::{Document, IndexOptions, Result};
+use crate::part::Segment;
+pub(crate) use crate::part::{Part, all_ones, has_bit};
+use crate::storage::any_format::read_queries;
+use crate::storage::frame::{Frame, ReadAhead};
+use crate::storage::manifest::{SegmentSummary, Upkeep};
+use crate::storage::name::FileRef;
+use crate::storage::record::{Record, id_hash};
+use crate::{Calibration, Document, FORMAT_VERSION, IndexOptions, Result};
 
 /// The codec number of vectors that are stored as they came.
 pub(crate) const RAW: u32 = 0;
-
-/// A segment, and which of its documents still count.
-#[derive(Clone)]
-pub(crate) struct Part {
-    pub(crate) segment: Arc<Segment>,
-    /// A bit for each live document; none while all are.
-    pub(crate) live: Option<Arc<Vec<u64>>>,
-    pub(crate) documents: usize,
-    pub(crate) vectors: usize,
-}
-
-#[inline(always)]
-pub(crate) fn has_bit(bits: &[u64], at: u32) -> bool {
-    bits.get(at as usize / 64).is_some_and(|word| word >> (at % 64) & 1 == 1)
-}
-
-pub(crate) fn all_ones(words: impl Iterator<Item = u64>) -> impl Iterator<Item = u32> {
-    words.zip((0..).step_by(64)).flat_map(|(word, first)| ones(word).map(move |at| first + at))
-}
-
-impl Part {
-    pub(crate) fn whole(segment: Arc<Segment>) -> Self {
-        Self { documents: segment.len(), vectors: segment.summary.vectors(), segment, live: None }
-    }
-
-    pub(crate) fn is_live(&self, doc: u32) -> bool {
-        self.live.as_ref().is_none_or(|live| has_bit(live, doc))
-    }
-
-    pub(crate) fn live_docs(&self) -> impl DoubleEndedIterator<Item = u32> {
-        (0..self.segment.summary.documents).filter(|doc| self.is_live(*doc))
-    }
-
-    pub(crate) fn delete(&mut self, doc: u32, vectors: usize) {
-        let len = self.segment.len();
-        let all = || (0..len).step_by(64).map(|first| u64::MAX >> 64usize.saturating_sub(len - first)).collect();
-        let live = Arc::make_mut(self.live.get_or_insert_with(|| Arc::new(all())));
-        if has_bit(live, doc) {
-            live[doc as usize / 64] &= !(1 << (doc % 64));
-            (self.documents, self.vectors) = (self.documents - 1, self.vectors.saturating_sub(vectors));
-        }
-    }
-
-    fn entry(&self) -> SegmentEntry {
-        let Segment { file, summary, .. } = &*self.segment;
-        let dead = all_ones(self.live.iter().flat_map(|live| live.iter().map(|word| !word)));
-        let steps = dead
-            .take_while(|doc| *doc < summary.documents)
-            .scan(0, |last, doc| Some(doc - std::mem::replace(last, doc)));
-        SegmentEntry {
-            file: *file,
-            summary: summary.clone(),
-            deleted: steps.collect(),
-            deleted_vectors: summary.vectors() - self.vectors,
-        }
-    }
-}
 
 /// Where a document lies in a snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -102,60 +50,48 @@ impl<'a> Stored<'a> {
     }
 }
 
+/// The manifest's own values, apart from the files that it lists.
+#[derive(Clone)]
+pub(crate) struct State {
+    pub(crate) options: IndexOptions,
+    /// The highest file number given out.
+    pub(crate) last_file: u32,
+    pub(crate) upkeep: Upkeep,
+    pub(crate) calibration: Option<Calibration>,
+    /// The number of the codec that encodes new documents.
+    pub(crate) current_codec: Option<u32>,
+    /// The format of the manifest, and of all other files but the segments.
+    pub(crate) format: u32,
+}
+
 #[derive(Clone)]
 pub(crate) struct Snapshot {
     pub(crate) state: State,
-    pub(crate) router: Option<(FileRef, Arc<Router>)>,
-    /// The last one encodes new documents.
+    /// One for each generation of routes, oldest first.
+    pub(crate) routers: Vec<(FileRef, Arc<Router>)>,
     pub(crate) codecs: Vec<(FileRef, Arc<Codec>)>,
     pub(crate) raw: Arc<Codec>,
+    pub(crate) queries: Option<(FileRef, Arc<Frame>)>,
     pub(crate) parts: Vec<Part>,
 }
 
+fn numbered<T>(files: &[(FileRef, Arc<T>)], number: u32) -> Option<&T> {
+    files.iter().find(|(file, _)| file.number == number).map(|(_, value)| &**value)
+}
+
 impl Snapshot {
-    pub(crate) fn empty(state: State) -> Self {
-        Self { raw: Arc::new(Codec::raw(&state.options)), state, router: None, codecs: Vec::new(), parts: Vec::new() }
-    }
-
-    /// Opens the files of `manifest`, sharing those that `known` has open.
-    pub(crate) fn load(folder: &Folder, manifest: Manifest, known: Option<&Self>) -> Result<Self> {
-        fn value<T: serde::de::DeserializeOwned>(
-            folder: &Folder,
-            file: FileRef,
-            known: &[(FileRef, Arc<T>)],
-        ) -> Result<(FileRef, Arc<T>)> {
-            let open = || Ok((file, Arc::new(folder.open(file)?.value()?)));
-            known.iter().find(|(other, _)| *other == file).cloned().map_or_else(open, Ok)
-        }
-        let mut snapshot = Self::empty(manifest.state);
-        let known = known.unwrap_or(&snapshot);
-        let router = manifest.router.map(|file| value(folder, file, known.router.as_slice())).transpose()?;
-        let codecs = manifest.codecs.iter().map(|file| value(folder, *file, &known.codecs)).collect::<Result<_>>()?;
-        let part = |entry: SegmentEntry| {
-            let mut part = Part::whole(match known.parts.iter().find(|part| part.segment.file == entry.file) {
-                Some(part) => part.segment.clone(),
-                None => Arc::new(Segment::open(folder, entry.file, entry.summary)?),
-            });
-            let mut doc = 0u32;
-            for step in entry.deleted {
-                doc = doc.saturating_add(step);
-                part.delete(doc, 0);
-            }
-            part.vectors = part.vectors.saturating_sub(entry.deleted_vectors);
-            Ok(part)
+    /// `options` must be valid.
+    pub(crate) fn empty(options: IndexOptions) -> Self {
+        let raw = Arc::new(Codec::raw(&options));
+        let state = State {
+            options,
+            last_file: 0,
+            upkeep: Upkeep::default(),
+            calibration: None,
+            current_codec: None,
+            format: FORMAT_VERSION,
         };
-        let parts = manifest.segments.into_iter().map(part).collect::<Result<_>>()?;
-        (snapshot.router, snapshot.codecs, snapshot.parts) = (router, codecs, parts);
-        Ok(snapshot)
-    }
-
-    pub(crate) fn manifest(&self) -> Manifest {
-        Manifest {
-            state: self.state.clone(),
-            router: self.router.as_ref().map(|(file, _)| *file),
-            codecs: self.codecs.iter().map(|(file, _)| *file).collect(),
-            segments: self.parts.iter().map(Part::entry).collect(),
-        }
+        Self { state, routers: Vec::new(), codecs: Vec::new(), raw, queries: None, parts: Vec::new() }
     }
 
     #[inline]
@@ -163,21 +99,52 @@ impl Snapshot {
         &self.state.options
     }
 
+    /// The newest router.
     #[inline]
     pub(crate) fn router(&self) -> Option<&Router> {
-        self.router.as_ref().map(|(_, router)| &**router)
+        self.routers.last().map(|(_, router)| &**router)
+    }
+
+    pub(crate) fn router_number(&self) -> Option<u32> {
+        self.routers.last().map(|(file, _)| file.number)
     }
 
     /// The router that made a part's routes, if it has any.
     #[inline]
     pub(crate) fn router_of(&self, part: &Part) -> Option<&Router> {
-        let is_its = |(file, _): &&(FileRef, Arc<Router>)| part.segment.summary.router == Some(file.number);
-        self.router.as_ref().filter(is_its).map(|(_, router)| &**router)
+        numbered(&self.routers, part.segment.summary.router?)
+    }
+
+    /// The codec that encodes new documents.
+    pub(crate) fn codec(&self) -> Option<&Codec> {
+        self.codec_numbered(self.state.current_codec?)
+    }
+
+    #[inline]
+    pub(crate) fn codec_numbered(&self, number: u32) -> Option<&Codec> {
+        if number == RAW { Some(&self.raw) } else { numbered(&self.codecs, number) }
+    }
+
+    /// Whether it has the router and the codecs that a segment needs.
+    pub(crate) fn can_read(&self, summary: &SegmentSummary) -> bool {
+        summary.router.is_none_or(|number| numbered(&self.routers, number).is_some())
+            && summary.codecs.iter().all(|(number, _)| self.codec_numbered(*number).is_some())
     }
 
     /// The queries that the user last tuned with, cleaned.
-    pub(crate) fn tuning_queries(&self, folder: &Folder) -> Result<Vec<Vec<f32>>> {
-        self.state.queries.map_or(Ok(Vec::new()), |file| folder.open(file)?.value())
+    pub(crate) fn tuning_queries(&self) -> Result<Vec<Vec<f32>>> {
+        let Some((_, frame)) = &self.queries else { return Ok(Vec::new()) };
+        let queries = read_queries(frame)?.0;
+        let (dim, metric) = (self.options().dim, self.options().metric);
+        let is_usable = |query: &Vec<f32>| {
+            clean(query, dim, metric, MAX_QUERY_VECTORS).is_ok_and(|cleaned| !cleaned.vectors.is_empty())
+        };
+        if queries.iter().all(is_usable) { Ok(queries) } else { Err(frame.damaged("it holds an unusable query")) }
+    }
+
+    /// Has the disk read ahead, for work that goes through all documents, until the result is dropped.
+    pub(crate) fn read_ahead(&self) -> Vec<ReadAhead<'_>> {
+        self.parts.iter().map(|part| part.segment.frame.read_ahead()).collect()
     }
 
     pub(crate) fn documents(&self) -> usize {
@@ -226,8 +193,7 @@ impl Snapshot {
     pub(crate) fn stored(&self, address: Address) -> Result<Stored<'_>> {
         let segment = self.segment(address);
         let (number, codes) = (segment.codec_of(address.doc), segment.codes().get(address.doc));
-        let listed = || self.codecs.iter().find(|(file, _)| file.number == number).map(|(_, codec)| codec);
-        match if number == RAW { Some(&self.raw) } else { listed() } {
+        match self.codec_numbered(number) {
             Some(codec) if !codes.is_empty() && codes.len().is_multiple_of(codec.encoder.code_len()) => {
                 Ok(Stored { number, codec, codes })
             }
@@ -245,9 +211,20 @@ impl Snapshot {
         Ok(None)
     }
 
+    #[inline]
+    pub(crate) fn record(&self, address: Address) -> Result<Record<'_>> {
+        self.parts[address.part as usize].record(address.doc)
+    }
+
+    /// The metadata in the record of the document at `address`.
+    pub(crate) fn metadata(&self, address: Address, record: &Record) -> Result<Option<Value>> {
+        let parse = || serde_json::from_slice(record.metadata).map_err(|_| self.segment(address).damaged(address.doc));
+        (!record.metadata.is_empty()).then(parse).transpose()
+    }
+
     pub(crate) fn document(&self, address: Address) -> Result<Document> {
-        let record = self.segment(address).record(address.doc)?;
-        let metadata = self.segment(address).metadata(address.doc, &record)?;
+        let record = self.record(address)?;
+        let metadata = self.metadata(address, &record)?;
         Ok(Document { id: record.id.to_owned(), vectors: self.stored(address)?.decode().into_owned(), metadata })
     }
 }

@@ -35,7 +35,7 @@ pub(crate) fn raise(error: impl Into<Error>) -> PyErr {
         Error::Invalid(_) => invalid(message),
         Error::Filter(_) => classes::FilterError::new_err(message),
         Error::UnknownId(id) => classes::UnknownIdError::new_err(id),
-        Error::NotFound(_) => classes::IndexNotFoundError::new_err(message),
+        Error::NotFound(_) | Error::Replaced(_) => classes::IndexNotFoundError::new_err(message),
         Error::AlreadyExists(_) => classes::IndexExistsError::new_err(message),
         Error::Corrupt { .. } => classes::CorruptIndexError::new_err(message),
         Error::NewerFormat { .. } => classes::NewerFormatError::new_err(message),

@@ -6,6 +6,7 @@ use mv_kernels::{ByteLanes, LANES, active};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::Error;
 use crate::kmeans::{BATCH, Centroids, centre_of, group, train};
 
 /// A vector chooses among the centroids of this many cells around its own.
@@ -84,6 +85,32 @@ impl Codebook {
         });
         codebook.centroids = Centroids::new(&centres, dim);
         Some(codebook)
+    }
+
+    /// A codebook from its cells, its centroids, and for each cell the count of its centroids and its nearby cells.
+    pub fn from_parts(
+        cells: Centroids,
+        centroids: Centroids,
+        counts: &[u32],
+        nearby: Vec<Vec<u32>>,
+    ) -> Result<Self, Error> {
+        let mut starts = vec![0u32];
+        counts.iter().for_each(|count| starts.push(starts[starts.len() - 1].saturating_add(*count)));
+        let has_centroids = |cell: &u32| counts.get(*cell as usize).is_some_and(|count| *count > 0);
+        let is_sound = cells.dim() == centroids.dim()
+            && counts.len() == cells.len()
+            && starts[counts.len()] as usize == centroids.len()
+            && nearby.len() == cells.len()
+            && nearby.iter().all(|near| !near.is_empty() && near.iter().all(has_centroids));
+        match is_sound {
+            true => Ok(Self { cells, centroids, starts, nearby }),
+            false => Err(Error("the cells of a codebook do not match its centroids".into())),
+        }
+    }
+
+    /// For each cell, the cells among whose centroids its vectors choose.
+    pub fn nearby(&self) -> &[Vec<u32>] {
+        &self.nearby
     }
 
     /// The cells' centres.

@@ -1,9 +1,11 @@
 //! k-means on the int8 kernel.
 
+use bytes::Bytes;
 use mv_kernels::{ByteLanes, LevelRow, active, padded};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::Error;
 use crate::grid::{Rounder, add_row, extremes, top_level};
 use crate::metric::norm;
 use crate::rotation::add_scaled;
@@ -16,13 +18,14 @@ pub(crate) const BATCH: usize = 64;
 pub struct Centroids {
     dim: usize,
     #[serde(with = "packed")]
-    levels: Vec<u8>,
+    levels: Bytes,
     /// For each, the scale of its levels and its squared length.
     sizes: Vec<(f32, f32)>,
 }
 
 /// Stores levels in their own width.
 mod packed {
+    use bytes::Bytes;
     use mv_kernels::{GROUP, active, pack, packed_len};
     use serde::{Deserializer, Serializer};
 
@@ -34,11 +37,11 @@ mod packed {
         out.serialize_bytes(&packed)
     }
 
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<u8>, D::Error> {
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Bytes, D::Error> {
         let packed: std::borrow::Cow<[u8]> = serde_bytes::deserialize(input)?;
         let mut levels = vec![0; packed.len() / packed_len(GROUP, Centroids::BITS) * GROUP];
         active().unpack(&packed, Centroids::BITS, &mut levels);
-        Ok(levels)
+        Ok(levels.into())
     }
 }
 
@@ -55,7 +58,33 @@ impl Centroids {
             (scale, (norm(&rounder.centred) * scale).powi(2))
         };
         let sizes = vectors.chunks_exact(dim).zip(levels.chunks_exact_mut(padded(dim))).map(round).collect();
-        Self { dim, levels, sizes }
+        Self { dim, levels: levels.into(), sizes }
+    }
+
+    /// Centroids from their [`levels`](Self::levels), which are used in place, and their [`sizes`](Self::sizes).
+    pub fn from_parts(
+        dim: usize,
+        levels: impl AsRef<[u8]> + Send + 'static,
+        sizes: Vec<(f32, f32)>,
+    ) -> Result<Self, Error> {
+        let levels = Bytes::from_owner(levels);
+        if dim == 0 || dim > levels.len() || sizes.len().checked_mul(padded(dim)) != Some(levels.len()) {
+            return Err(Error(format!("{} levels are not {} centroids of dimension {dim}", levels.len(), sizes.len())));
+        }
+        if !sizes.iter().all(|(scale, square)| scale.is_finite() && square.is_finite() && *square >= 0.0) {
+            return Err(Error("a centroid has no finite length".into()));
+        }
+        Ok(Self { dim, levels, sizes })
+    }
+
+    /// All centroids' levels, one to a byte, with each centroid padded to whole groups of 32.
+    pub fn levels(&self) -> &[u8] {
+        &self.levels
+    }
+
+    /// For each centroid, the scale of its levels and its squared length.
+    pub fn sizes(&self) -> &[(f32, f32)] {
+        &self.sizes
     }
 
     /// How many there are.

@@ -60,6 +60,21 @@ impl Rotation {
         self.dim
     }
 
+    /// The factors of a Hadamard rotation's rounds; none for a dense one.
+    pub(crate) fn factors(&self) -> Option<&[f32]> {
+        match &self.map {
+            Map::Rounds(factors) => Some(factors),
+            Map::Rows(_) => None,
+        }
+    }
+
+    /// The Hadamard rotation with these factors, if they make whole rounds.
+    pub(crate) fn from_factors(dim: usize, factors: &[f32]) -> Option<Self> {
+        let is_sound =
+            !factors.is_empty() && factors.len().is_multiple_of(dim) && factors.iter().all(|x| x.abs() <= 1.0);
+        is_sound.then(|| Self { dim, map: Map::Rounds(factors.to_vec()) })
+    }
+
     /// Rotates a vector in place.
     pub fn apply(&self, vector: &mut [f32]) {
         assert_eq!(vector.len(), self.dim, "the vector's dimension is not the rotation's");

@@ -7,12 +7,11 @@ mod width;
 use std::fmt;
 
 pub(crate) use effort::{calibrate, measure, scan_for_truths};
-use serde::{Deserialize, Serialize};
 pub(crate) use trial::{Originals, Trial};
 pub(crate) use width::WidthTrial;
 
 /// A measured recall.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Recall {
     /// How many documents each search asked for.
@@ -30,7 +29,7 @@ pub struct Recall {
 }
 
 /// What a recall is measured against.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reference {
     /// Exact f32 scores of the original vectors.
     Exact,
@@ -48,7 +47,7 @@ impl fmt::Display for Reference {
 }
 
 /// Where a calibration's queries came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum QuerySource {
     /// Made from stored documents, each of which is left out of its own query's results.
     Documents,
@@ -66,7 +65,7 @@ impl fmt::Display for QuerySource {
 }
 
 /// The default effort, and the recall that it reached.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Calibration {
     /// For a few values of k, in rising order.

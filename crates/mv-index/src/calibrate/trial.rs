@@ -110,7 +110,7 @@ impl<'a> Trial<'a> {
         let mut exact_score = |vectors: &[u8]| self.query.score(&snapshot.raw, &mut exact, vectors);
 
         let original = |Scored { address, .. }: &Scored| -> Result<Option<&[u8]>> {
-            let (stored, record) = (snapshot.stored(*address)?, snapshot.segment(*address).record(address.doc)?);
+            let (stored, record) = (snapshot.stored(*address)?, snapshot.record(*address)?);
             let is_raw = stored.number == RAW || stored.codec.encoder.encoding() == crate::Encoding::F32;
             Ok(if is_raw { Some(stored.codes) } else { originals.get(record.id).copied() })
         };

@@ -1,3 +1,4 @@
 //! The numbers that steer an index, each with its reason. Limits on input are in [`crate::limits`].
 
 pub(crate) mod sizes;
+pub(crate) mod upkeep;

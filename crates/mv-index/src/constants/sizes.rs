@@ -3,7 +3,7 @@
 //! This crate's unit tests get the second of each pair, so that a few thousand documents reach every case. Stored
 //! indexes depend on the block and the id width, so unit tests cannot open the fixtures; the tests in `tests/` do.
 
-const fn shrunk_in_tests(usual: usize, shrunk: usize) -> usize {
+pub(super) const fn shrunk_in_tests(usual: usize, shrunk: usize) -> usize {
     if cfg!(test) { shrunk } else { usual }
 }
 

@@ -71,7 +71,7 @@ impl Index {
         let vectors = sample_vectors(&snapshot, if dim > PCA_SIDE { PCA_SIDE } else { PCA_VECTORS })?;
         let compared = snapshot.sample(DUPLICATE_DOCUMENTS);
         let groups = duplicate_groups(&snapshot, &compared)?;
-        let id = |address: &Address| Ok(snapshot.segment(*address).record(address.doc)?.id.to_owned());
+        let id = |address: &Address| Ok(snapshot.record(*address)?.id.to_owned());
         let examples = groups.iter().take(3).map(|group| group.iter().take(3).map(id).collect());
         let graphs = || snapshot.parts.iter().filter_map(|part| part.segment.links());
         let mut diagnosis = Diagnosis {

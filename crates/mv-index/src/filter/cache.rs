@@ -1,4 +1,4 @@
-//! The columns of one segment, built on first use.
+//! The columns of one segment, loaded on first use.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -21,9 +21,9 @@ struct Slot {
 }
 
 impl Columns {
-    pub(super) fn get<'a>(&self, path: &[String], docs: usize, metadata: &dyn Fn(usize) -> &'a [u8]) -> Arc<Column> {
-        // Built outside the lock, so that only searches on the same field wait.
-        self.slot(path, docs).column.get_or_init(|| Arc::new(Column::build(path, docs, metadata))).clone()
+    pub(super) fn get(&self, path: &[String], docs: usize, load: impl FnOnce() -> Column) -> Arc<Column> {
+        // Loaded outside the lock, so that only searches on the same field wait.
+        self.slot(path, docs).column.get_or_init(|| Arc::new(load())).clone()
     }
 
     fn slot(&self, path: &[String], docs: usize) -> Arc<Slot> {

@@ -50,7 +50,10 @@ impl Column {
             postings.push(doc);
         }
         starts.push(postings.len());
+        Column::new(docs, present, dictionary, starts, postings)
+    }
 
+    pub fn new(docs: usize, present: Bits, dictionary: Vec<Scalar>, starts: Vec<usize>, postings: Vec<u32>) -> Column {
         let block_starts = split_into_blocks(&starts, docs / BLOCK_SHARE);
         let mut column = Column { docs, present, dictionary, starts, postings, block_starts, tree: Vec::new() };
         column.tree = column.build_tree();

@@ -17,12 +17,16 @@ mod extract;
 mod lexer;
 mod parser;
 mod scalar;
+mod stored;
 #[cfg(test)]
 mod tests;
 
 #[doc(hidden)]
 pub use cache::Columns;
 pub use error::FilterError;
+pub(crate) use stored::Indexer;
+
+use crate::storage::frame::Frame;
 
 /// The keys that lead from a document's metadata to a field.
 type FieldPath = Vec<String>;
@@ -52,7 +56,22 @@ impl Filter {
         docs: usize,
         metadata: &(dyn Fn(usize) -> &'a [u8] + Sync),
     ) -> Vec<u64> {
-        let columns: Vec<_> = self.fields.iter().map(|field| columns.get(field, docs, metadata)).collect();
+        self.matches_in(None, columns, docs, metadata)
+    }
+
+    /// [`Filter::matches`], which parses no JSON for a field whose column is stored in `file`.
+    pub(crate) fn matches_in<'a>(
+        &self,
+        file: Option<&Frame>,
+        columns: &Columns,
+        docs: usize,
+        metadata: &(dyn Fn(usize) -> &'a [u8] + Sync),
+    ) -> Vec<u64> {
+        let load = |field: &FieldPath| {
+            let stored = file.and_then(|file| stored::read_column(file, field, docs));
+            stored.unwrap_or_else(|| column::Column::build(field, docs, metadata))
+        };
+        let columns: Vec<_> = self.fields.iter().map(|field| columns.get(field, docs, || load(field))).collect();
         self.root.docs_where(true, &columns, docs).into_words()
     }
 }

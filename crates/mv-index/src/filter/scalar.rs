@@ -38,8 +38,8 @@ impl Scalar {
 /// Rounding is monotonic, so comparing the pairs is exact.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Number {
-    nearest: f64,
-    remainder: i32,
+    pub nearest: f64,
+    pub remainder: i32,
 }
 
 impl Number {

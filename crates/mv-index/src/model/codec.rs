@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use mv_graph::Mode;
 use mv_kernels::{LANES, Scores};
 use mv_quant::{Encoder, EncoderOptions, Encoding, MultiQuery, Precision};
-use serde::{Deserialize, Serialize};
 
 use super::Space;
 use crate::IndexOptions;
@@ -13,13 +12,13 @@ use crate::IndexOptions;
 /// New vectors may have this many times the squared error that the codec was chosen with.
 const ERROR_ALLOWANCE: f32 = 2.0;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Codec {
     /// None for raw vectors.
-    space: Option<Space>,
+    pub(crate) space: Option<Space>,
     pub(crate) encoder: Encoder,
     /// The mean squared error, in the space, on vectors like those that it was chosen for.
-    usual_error: f32,
+    pub(crate) usual_error: f32,
 }
 
 /// A query made ready for one codec.

@@ -9,13 +9,12 @@
 
 use mv_kernels::{LANES, active};
 use mv_quant::{Codebook, Encoder, EncoderOptions, Encoding};
-use serde::{Deserialize, Serialize};
 
 use super::{ScaledLanes, Space};
 use crate::constants::sizes::{MAX_CENTROIDS, NARROW_IDS};
 use crate::{IndexOptions, Result};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub(crate) struct Router {
     pub(crate) space: Space,
     pub(crate) codebook: Codebook,
@@ -23,7 +22,7 @@ pub(crate) struct Router {
     /// Whether every document is one vector. The codebook then only serves to notice drift.
     pub(crate) routes_points: bool,
     /// What share of a vector like the training ones its centroid explains.
-    usual_fit: f32,
+    pub(crate) usual_fit: f32,
     /// The mean [`ScaledLanes::closeness`] of such vectors.
     pub(crate) usual_closeness: f32,
     /// Each centroid's cell.
@@ -80,13 +79,17 @@ impl Router {
         // Few dimensions average out less error, and leave room for more bits.
         let bits = if routes_points && options.dim <= 64 { 8 } else { 4 };
         let summary = Encoder::fit(Encoding::RaBitQ(bits), options.dim, &[], &fitting)?;
+        let router = Self::unmeasured(space, codebook, summary, routes_points);
+        Ok(Self { usual_fit: router.fit(unseen), usual_closeness: router.closeness(unseen), ..router })
+    }
+
+    /// A router with all that follows from its codebook, and zeros for what is measured on vectors.
+    pub(crate) fn unmeasured(space: Space, codebook: Codebook, summary: Encoder, routes_points: bool) -> Self {
         let cells = 0..codebook.cells().len();
         let cell_of = cells.flat_map(|cell| codebook.ids_in(cell).map(move |_| cell as u16)).collect();
         let squares = (0..codebook.centroids().len()).map(|id| codebook.centroids().squared_length(id));
         let reach = squares.fold(0.0, f32::max).sqrt();
-        let router =
-            Self { space, codebook, summary, routes_points, usual_fit: 0.0, usual_closeness: 0.0, cell_of, reach };
-        Ok(Self { usual_fit: router.fit(unseen), usual_closeness: router.closeness(unseen), ..router })
+        Self { space, codebook, summary, routes_points, usual_fit: 0.0, usual_closeness: 0.0, cell_of, reach }
     }
 
     fn closeness(&self, vectors: &[f32]) -> f32 {

@@ -4,20 +4,19 @@
 //! stretched along the mean and queries shrunk by as much, which leaves their dot products as they were.
 
 use mv_kernels::active;
-use serde::{Deserialize, Serialize};
 
 use crate::Metric;
 
 const MAX_STRETCH: f64 = 64.0;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Space {
     pub(crate) is_l2: bool,
-    mean: Vec<f32>,
+    pub(crate) mean: Vec<f32>,
     /// The mean at unit length.
-    axis: Vec<f32>,
-    stretch: f32,
-    scale: f32,
+    pub(crate) axis: Vec<f32>,
+    pub(crate) stretch: f32,
+    pub(crate) scale: f32,
 }
 
 /// A query in a [`Space`]: each vector's true similarity is `factor` times the one there, plus its offset.

@@ -66,7 +66,7 @@ impl<'a> Allowed<'a> {
     pub(crate) fn new(snapshot: &'a Snapshot, options: &SearchOptions) -> Result<Self> {
         let Self { mut masks, .. } = Self::live(snapshot);
         if let Some(filter) = options.filter {
-            masks.iter_mut().zip(&snapshot.parts).for_each(|(mask, part)| mask.keep(part.segment.matching(filter)));
+            masks.iter_mut().zip(&snapshot.parts).for_each(|(mask, part)| mask.keep(part.matching(filter)));
         }
         if let Some(ids) = options.subset {
             let mut listed: Vec<Vec<u64>> =

@@ -28,9 +28,8 @@ impl Scored {
             mv_kernels::prefetch(snapshot.segment(*address).records().get(address.doc).get(..1).unwrap_or_default())
         });
         let hit = |Self { score, address }| {
-            let segment = snapshot.segment(address);
-            let record = segment.record(address.doc)?;
-            let metadata = segment.metadata(address.doc, &record)?;
+            let record = snapshot.record(address)?;
+            let metadata = snapshot.metadata(address, &record)?;
             require!(
                 !score.is_infinite(),
                 "the score of document {:?} overflows f32; scale the vectors or the weights down",

@@ -1,169 +1,138 @@
-//! The index's folder: the writer's lock, durable files, and the commit.
+//! The index's folder: durable files, and the commit.
 //!
 //! A commit syncs every new file and the folder, then renames a synced manifest over the old one and syncs the folder
-//! again. Files that the manifest does not list are leftovers, which the holder of the lock removes.
+//! again. Files that the manifest does not list are leftovers, which the holder of the writer's lock removes.
 
 use std::collections::HashSet;
-use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
+use std::io::ErrorKind;
+use std::ops::Deref;
+use std::path::Path;
 
-use super::file::{Frame, FrameWriter};
-use super::manifest::{FileRef, Kind, Manifest};
-use crate::{Error, Progress, Result, Stage};
+use super::directory::{Access, Directory, SCRATCH};
+use super::frame::{Frame, FrameWriter};
+use super::lock::{Lock, Role};
+use super::manifest::Manifest;
+use super::name::{FileRef, Kind, MANIFEST, NEXT_MANIFEST};
+use super::version::Version;
+use super::{any_format, format1};
+use crate::{Error, Progress, Result};
 
-const MANIFEST: &str = "manifest";
-const NEXT_MANIFEST: &str = "manifest.next";
-const LOCK: &str = "lock";
+#[derive(Clone)]
+pub(crate) struct Folder(Directory);
 
-#[derive(Clone, Debug)]
-pub(crate) struct Folder {
-    path: Arc<PathBuf>,
-    /// Writing steps left before one is made to fail.
-    #[cfg(test)]
-    pub(crate) steps_to_failure: Arc<std::sync::atomic::AtomicI64>,
+impl Deref for Folder {
+    type Target = Directory;
+
+    fn deref(&self) -> &Directory {
+        &self.0
+    }
 }
 
-/// The right to write. The system takes it back if the process dies.
-pub(crate) struct Lock(File);
+/// The manifest that was the folder's when it was read.
+pub(crate) struct Listing {
+    pub(crate) manifest: Manifest,
+    pub(crate) frame: Frame,
+    pub(crate) version: Version,
+}
 
-impl Drop for Lock {
+/// A durable file that has no number yet, and is removed if it gets none.
+pub(crate) struct Prepared {
+    folder: Folder,
+    name: String,
+    kind: Kind,
+    checksum: u32,
+}
+
+impl Drop for Prepared {
     fn drop(&mut self) {
-        // Closing alone would leave it held by a child forked in the meantime.
-        let _ = self.0.unlock();
-    }
-}
-
-/// Tells whether the manifest that a snapshot came from is still the folder's.
-pub(crate) struct Version {
-    file: File,
-    stamp: Option<Stamp>,
-}
-
-#[cfg(unix)]
-type Stamp = (u64, i64, i64);
-#[cfg(not(unix))]
-type Stamp = (u64, std::time::SystemTime);
-
-impl Version {
-    /// Replacing a file takes away one of its links, which an open handle shows without a path lookup.
-    #[cfg(unix)]
-    fn stamp(&self, _: &Folder) -> Option<Stamp> {
-        use std::os::unix::fs::MetadataExt;
-        let found = self.file.metadata().ok().filter(|found| found.nlink() > 0)?;
-        Some((found.nlink(), found.ctime(), found.ctime_nsec()))
-    }
-
-    #[cfg(not(unix))]
-    fn stamp(&self, folder: &Folder) -> Option<Stamp> {
-        let key = |found: fs::Metadata| Some((found.len(), found.modified().ok()?));
-        key(fs::metadata(folder.path.join(MANIFEST)).ok()?)
-            .filter(|now| self.file.metadata().ok().and_then(key) == Some(*now))
-    }
-
-    /// A manifest that was replaced just before its stamp was taken still has links if a backup shares it.
-    fn is_at(&self, path: &Path) -> bool {
-        #[cfg(unix)]
-        let key = |found: fs::Metadata| std::os::unix::fs::MetadataExt::ino(&found);
-        #[cfg(not(unix))]
-        let key = |found: fs::Metadata| found.len();
-        fs::metadata(path).ok().map(key) == self.file.metadata().ok().map(key)
-    }
-
-    pub(crate) fn is_current(&self, folder: &Folder) -> bool {
-        self.stamp.is_some() && self.stamp(folder) == self.stamp
+        self.folder.discard(&self.name);
     }
 }
 
 impl Folder {
     pub(crate) fn at(path: &Path) -> Result<Self> {
-        Ok(Self {
-            // The process may change its directory later.
-            path: Arc::new(std::path::absolute(path).map_err(Error::io(path))?),
-            #[cfg(test)]
-            steps_to_failure: Arc::new((-1).into()),
-        })
+        Directory::open(path).map(Self)
     }
 
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
+    /// Opens a folder, which is made if it is missing.
+    pub(crate) fn make(path: &Path) -> Result<Self> {
+        Directory::make(path).map(Self)
     }
 
-    /// Every step of writing goes through here, so that tests can make any one of them fail.
-    pub(crate) fn attempt<T>(&self, step: impl FnOnce() -> io::Result<T>) -> Result<T> {
-        #[cfg(test)]
-        if self.steps_to_failure.fetch_sub(1, std::sync::atomic::Ordering::Relaxed) == 0 {
-            return Err(Error::io(&self.path)(ErrorKind::StorageFull.into()));
-        }
-        step().map_err(Error::io(&self.path))
-    }
-
-    /// Makes the folder, which must be missing or empty, and commits the first manifest.
+    /// Commits the first manifest. The folder must be empty.
     pub(crate) fn create(&self, manifest: &Manifest) -> Result<()> {
-        let require_empty = || {
-            // A creation that was cut short leaves these.
-            let is_ours = |entry: io::Result<fs::DirEntry>| {
-                entry.is_ok_and(|entry| [LOCK, NEXT_MANIFEST].iter().any(|name| entry.file_name() == *name))
-            };
-            let is_empty =
-                !self.path.exists() || self.path.is_dir() && self.attempt(|| fs::read_dir(self.path()))?.all(is_ours);
-            if is_empty { Ok(()) } else { Err(Error::AlreadyExists(self.path.to_path_buf())) }
-        };
-        require_empty()?;
-        let standing = self.path.ancestors().position(Path::exists).unwrap_or(0);
-        self.attempt(|| fs::create_dir_all(self.path()))?;
-        self.path.ancestors().skip(1).take(standing).try_for_each(|parent| self.sync_folder(parent))?;
-        let _lock = self.lock(&Progress::default())?;
-        require_empty()?;
+        // A creation that was cut short leaves these.
+        let _lock = self.claim(|name, _| name == NEXT_MANIFEST, &Progress::default())?;
         self.commit(manifest)
     }
 
-    pub(crate) fn lock(&self, progress: &Progress) -> Result<Lock> {
-        let file =
-            self.attempt(|| File::options().create(true).truncate(false).write(true).open(self.path.join(LOCK)))?;
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(Lock(file)),
-                Err(TryLockError::WouldBlock) => progress.report(Stage::Waiting, 0, 0)?,
-                Err(TryLockError::Error(error)) => return Err(Error::io(&self.path)(error)),
+    /// Locks a folder that holds nothing but what `may_stay(name, all names)` allows.
+    pub(super) fn claim(&self, may_stay: impl Fn(&str, &[String]) -> bool, progress: &Progress) -> Result<Lock> {
+        let require_empty = || {
+            let names = self.names()?;
+            match names.iter().all(|name| name == Role::Writer.file_name() || may_stay(name, &names)) {
+                true => Ok(()),
+                false => Err(Error::AlreadyExists(self.path().to_owned())),
             }
-            std::thread::sleep(Duration::from_millis(2));
-        }
+        };
+        require_empty()?;
+        let lock = Lock::take(self, Role::Writer, progress)?;
+        require_empty().map(|()| lock)
     }
 
-    pub(crate) fn read_manifest(&self) -> Result<(Manifest, Version)> {
-        let path = self.path.join(MANIFEST);
-        let file = File::open(&path).map_err(|error| match error.kind() {
-            ErrorKind::NotFound | ErrorKind::NotADirectory => Error::NotFound(self.path.to_path_buf()),
+    pub(crate) fn read_manifest(&self) -> Result<Listing> {
+        let path = self.path_of(MANIFEST);
+        let file = self.file(MANIFEST, Access::Read).map_err(|error| match error.kind() {
+            ErrorKind::NotFound => Error::NotFound(self.path().to_owned()),
             _ => Error::io(&path)(error),
         })?;
-        let mut version = Version { file, stamp: None };
-        version.stamp = version.stamp(self).filter(|_| version.is_at(&path));
-        let manifest: Manifest = Frame::open(&path, &version.file)?.value()?;
-        manifest.state.options.validate().map_err(|error| Error::corrupt(&path, error))?;
-        Ok((manifest, version))
+        let frame = Frame::open(&path, &file)?;
+        Ok(Listing { manifest: any_format::read_manifest(&frame)?, frame, version: Version::of(file, self) })
+    }
+
+    /// Calls `open` on the latest manifest, and again if a writer replaces that, and removes its files, meanwhile.
+    pub(crate) fn open_latest<T>(&self, open: impl Fn(&Listing) -> Result<T>) -> Result<(T, Listing)> {
+        loop {
+            let listing = self.read_manifest()?;
+            match open(&listing) {
+                Err(Error::Io { .. }) if self.read_manifest()?.manifest.files().ne(listing.manifest.files()) => {}
+                opened => return Ok((opened?, listing)),
+            }
+        }
     }
 
     pub(crate) fn open(&self, file: FileRef) -> Result<Frame> {
-        let path = self.path.join(file.name());
-        let frame = Frame::open(&path, &File::open(&path).map_err(Error::io(&path))?)?;
+        let path = self.path_of(&file.name());
+        let mut frame = Frame::open(&path, &self.file(&file.name(), Access::Read).map_err(Error::io(&path))?)?;
         if frame.checksum != file.checksum {
-            return Err(Error::corrupt(&path, "it is not the file that the manifest lists"));
+            return Err(frame.damaged("it is not the file that the manifest lists"));
         }
+        format1::name_sections(&mut frame, file.kind);
         Ok(frame)
     }
 
     fn write_synced(&self, name: &str, fill: impl FnOnce(&mut FrameWriter) -> Result<()>) -> Result<u32> {
-        let path = self.path.join(name);
         // A leftover is unlinked, not overwritten, since a copy of the index may share it through a hard link.
-        let _ = fs::remove_file(&path);
-        let mut writer = FrameWriter::new(self, self.attempt(|| File::create_new(&path))?)?;
-        fill(&mut writer)?;
-        let (file, checksum) = writer.finish()?;
-        self.attempt(|| file.sync_all())?;
-        Ok(checksum)
+        self.discard(name);
+        let write = || {
+            let mut writer = FrameWriter::new(self, self.attempt(|| self.file(name, Access::New))?)?;
+            fill(&mut writer)?;
+            let (file, checksum) = writer.finish()?;
+            self.sync_file(&file).map(|()| checksum)
+        };
+        write().inspect_err(|_| self.discard(name))
+    }
+
+    /// The next free name. It has no checksum yet.
+    fn next_file(&self, kind: Kind, last_file: &mut u32) -> FileRef {
+        loop {
+            // Numbers are reused only after four billion files, and zero stands for raw vectors.
+            *last_file = last_file.checked_add(1).unwrap_or(1);
+            let file = FileRef { kind, number: *last_file, revision: 0, checksum: 0 };
+            if !self.has(&file.name()) {
+                return file;
+            }
+        }
     }
 
     /// Writes a file under the next number.
@@ -173,60 +142,84 @@ impl Folder {
         last_file: &mut u32,
         fill: impl FnOnce(&mut FrameWriter) -> Result<()>,
     ) -> Result<FileRef> {
-        // Numbers are reused only after four billion files, and zero stands for raw vectors.
-        let mut free = (1..=u32::MAX).map(|step| last_file.wrapping_add(step)).filter(|number| *number != 0);
-        let number =
-            free.find(|number| !self.path.join(kind.file_name(*number)).exists()).expect("a folder holds fewer files");
-        *last_file = number;
-        Ok(FileRef { kind, number, checksum: self.write_synced(&kind.file_name(number), fill)? })
+        let file = self.next_file(kind, last_file);
+        Ok(FileRef { checksum: self.write_synced(&file.name(), fill)?, ..file })
+    }
+
+    /// Writes a file that takes over the number of one in an earlier format.
+    pub(crate) fn revise(&self, old: FileRef, fill: impl FnOnce(&mut FrameWriter) -> Result<()>) -> Result<FileRef> {
+        let file = FileRef { revision: old.revision.wrapping_add(1), ..old };
+        Ok(FileRef { checksum: self.write_synced(&file.name(), fill)?, ..file })
+    }
+
+    /// Writes a file that is numbered later. The holder of a role's lock may have one of each kind.
+    pub(crate) fn prepare(
+        &self,
+        role: Role,
+        kind: Kind,
+        fill: impl FnOnce(&mut FrameWriter) -> Result<()>,
+    ) -> Result<Prepared> {
+        let name = kind.prepared_name(role);
+        let checksum = self.write_synced(&name, fill)?;
+        Ok(Prepared { folder: self.clone(), name, kind, checksum })
+    }
+
+    /// Gives a prepared file the next number.
+    pub(crate) fn enlist(&self, prepared: Prepared, last_file: &mut u32) -> Result<FileRef> {
+        let file = FileRef { checksum: prepared.checksum, ..self.next_file(prepared.kind, last_file) };
+        self.rename(&prepared.name, &file.name()).map(|()| file)
+    }
+
+    /// Takes a lock, and removes what its last holder had prepared when it was killed.
+    pub(crate) fn lock(&self, role: Role, progress: &Progress) -> Result<Lock> {
+        // A folder that is being removed must not get a new lock file.
+        if !self.has(MANIFEST) {
+            return Err(Error::NotFound(self.path().to_owned()));
+        }
+        let lock = Lock::take(self, role, progress)?;
+        Kind::ALL.into_iter().for_each(|kind| self.discard(&kind.prepared_name(role)));
+        Ok(lock)
+    }
+
+    /// [`Folder::lock`], or none if someone else has it.
+    pub(crate) fn try_lock(&self, role: Role) -> Result<Option<Lock>> {
+        match self.lock(role, &Progress::new(|_, _, _| false)) {
+            Err(Error::Cancelled) => Ok(None),
+            lock => lock.map(Some),
+        }
     }
 
     pub(crate) fn commit(&self, manifest: &Manifest) -> Result<()> {
-        self.write_synced(NEXT_MANIFEST, |out| out.value(manifest))?;
-        self.sync_folder(&self.path)?;
-        self.attempt(|| fs::rename(self.path.join(NEXT_MANIFEST), self.path.join(MANIFEST)))?;
-        self.sync_folder(&self.path)?;
-        remove(self.leftovers(manifest));
+        self.write_synced(NEXT_MANIFEST, |out| manifest.write(out))?;
+        self.sync()?;
+        self.rename(NEXT_MANIFEST, MANIFEST)?;
+        self.sync()?;
+        self.leftovers(manifest.files()).iter().for_each(|name| self.discard(name));
         Ok(())
     }
 
-    fn sync_folder(&self, path: &Path) -> Result<()> {
-        // Windows cannot open a folder as a file, and journals the rename itself.
-        self.attempt(|| if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) })
+    /// The bytes of the manifest and these files.
+    pub(crate) fn size(&self, files: impl Iterator<Item = FileRef>) -> u64 {
+        let size = |name: String| self.file(&name, Access::Read).and_then(|file| file.metadata()).ok();
+        files.map(FileRef::name).chain([MANIFEST.to_owned()]).filter_map(size).map(|found| found.len()).sum()
     }
 
-    /// The bytes of the manifest and the files that it lists.
-    pub(crate) fn size(&self, manifest: &Manifest) -> u64 {
-        let names = manifest.files().map(FileRef::name).chain([MANIFEST.to_owned()]);
-        names.filter_map(|name| fs::metadata(self.path.join(name)).ok()).map(|found| found.len()).sum()
-    }
-
-    /// Our files that `manifest` does not list.
-    fn leftovers(&self, manifest: &Manifest) -> Vec<PathBuf> {
-        let listed: HashSet<String> = manifest.files().map(FileRef::name).collect();
-        let is_leftover = |entry: &fs::DirEntry| {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let number = name.split('.').next().and_then(|number| number.parse().ok());
-            let is_ours = number.is_some_and(|number| Kind::ALL.iter().any(|kind| kind.file_name(number) == name));
-            is_ours && !listed.contains(&name) || name == NEXT_MANIFEST
+    fn leftovers(&self, needed: impl Iterator<Item = FileRef>) -> Vec<String> {
+        let needed: HashSet<String> = needed.map(FileRef::name).collect();
+        let is_leftover = |name: &String| {
+            !needed.contains(name) && FileRef::could_be_named(name)
+                || name == NEXT_MANIFEST
+                || name.starts_with(SCRATCH)
         };
-        let entries = fs::read_dir(self.path()).into_iter().flatten().flatten();
-        entries.filter(is_leftover).map(|entry| entry.path()).collect()
+        self.names().unwrap_or_default().into_iter().filter(is_leftover).collect()
     }
 
-    /// Removes what a write that did not finish has left. `manifest` is the one in the folder.
-    pub(crate) fn sweep_unfinished(&self, manifest: &Manifest) {
-        let leftovers = self.leftovers(manifest);
-        // That write may have ended before its last sync. Until then, a power cut could bring back the older manifest.
-        if !leftovers.is_empty() && self.sync_folder(&self.path).is_ok() {
-            remove(leftovers);
+    /// Removes what unfinished writes have left. `needed` holds at least the files of the folder's manifest.
+    pub(crate) fn sweep(&self, needed: impl Iterator<Item = FileRef>) {
+        let leftovers = self.leftovers(needed);
+        // A write may have ended before its last sync. Until then, a power cut could bring back the older manifest.
+        if !leftovers.is_empty() && self.sync().is_ok() {
+            leftovers.iter().for_each(|name| self.discard(name));
         }
-    }
-}
-
-/// A file that cannot be removed is left for the next writer.
-fn remove(leftovers: Vec<PathBuf>) {
-    for path in leftovers {
-        let _ = fs::remove_file(path);
     }
 }

@@ -2,28 +2,27 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::document::Gap;
+use super::list::{sealed, unsealed};
 
-/// Stored as postcard, then a CRC of its own, so that damage never shows as another id.
+/// Stored as postcard, and sealed, so that damage never shows as another id.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Record<'a> {
     pub(crate) id: &'a str,
     /// A JSON object, or nothing.
+    #[serde(with = "serde_bytes")]
     pub(crate) metadata: &'a [u8],
-    pub(crate) gaps: Vec<Gap>,
+    /// The runs of padding that were dropped, each as `(vectors before it, rows)`.
+    pub(crate) gaps: Vec<(u32, u32)>,
 }
 
 impl<'a> Record<'a> {
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = postcard::to_stdvec(self).expect("plain data serializes");
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        bytes
+        sealed(postcard::to_stdvec(self).expect("plain data serializes"))
     }
 
     #[inline]
     pub(crate) fn from_bytes(bytes: &'a [u8]) -> Option<Self> {
-        let (body, crc) = bytes.split_last_chunk()?;
-        postcard::from_bytes(body).ok().filter(|_| crc32fast::hash(body) == u32::from_le_bytes(*crc))
+        postcard::from_bytes(unsealed(bytes)?).ok()
     }
 }
 

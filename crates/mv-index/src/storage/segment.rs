@@ -1,61 +1,132 @@
-//! An immutable, memory-mapped run of documents.
+//! A segment: an immutable run of documents, used in place through a memory map.
 //!
 //! Opening one reads only its table of contents, so nothing here trusts a section: damage may give a wrong score or
 //! an error, but no panic.
 
-use mv_graph::{Codes, Links};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use std::sync::OnceLock;
 
-use super::file::Frame;
-use super::folder::Folder;
-use super::manifest::FileRef;
+use mv_graph::{CodeBuffer, Codes};
+
+use super::columns::NewColumns;
+use super::frame::{Frame, FrameWriter, Section};
+use super::list::{List, ListWriter, write_list};
+use super::manifest::SegmentSummary;
 use super::record::Record;
-use crate::filter::{Columns, Filter};
-use crate::model::navigation::Navigation;
 use crate::{Error, Result};
 
-/// The sections, in the file's order. A list of byte strings takes two: the bytes, then their bounds.
-#[derive(Clone, Copy)]
-enum Section {
-    Codes = 0,
-    Records = 2,
-    Routes = 4,
-    Hashes = 6,
-    Codecs,
-    ListStarts,
-    Lists,
-    Links,
+const CODES: &str = "codes";
+const RECORDS: &str = "records";
+const ROUTES: &str = "routes";
+const HASHES: &str = "hashes";
+const CODECS: &str = "codecs";
+const CHECKSUMS: &str = "checksums";
+const LIST_STARTS: &str = "list-starts";
+const LISTS: &str = "lists";
+const LINKS: &str = "links";
+
+/// Stands for one document's vectors, so that they can be trusted without reading the others'.
+fn checksum(codec: u32, codes: &[u8], route: &[u8]) -> u32 {
+    let mut crc = crc32fast::Hasher::new_with_initial(codec);
+    crc.update(codes);
+    crc.update(route);
+    crc.finalize()
 }
 
-/// What the manifest says of a segment.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct SegmentSummary {
-    pub(crate) documents: u32,
-    /// The codecs in use, each with its count of vectors.
-    pub(crate) codecs: Vec<(u32, usize)>,
-    /// The number of the router that made the routes, if there are any.
-    pub(crate) router: Option<u32>,
+/// Starts a segment with its documents' vectors, one document at a time, so that the codes need not fit in memory.
+pub(crate) struct VectorWriter<'a> {
+    codes: ListWriter<'a>,
+    routes: CodeBuffer,
+    codecs: Vec<u32>,
+    checksums: Vec<u32>,
 }
 
-impl SegmentSummary {
-    pub(crate) fn vectors(&self) -> usize {
-        self.codecs.iter().map(|(_, vectors)| vectors).sum()
+impl<'a> VectorWriter<'a> {
+    pub(crate) fn begin(out: &'a mut FrameWriter) -> Result<Self> {
+        let codes = ListWriter::begin(out, CODES)?;
+        Ok(Self { codes, routes: CodeBuffer::default(), codecs: Vec::new(), checksums: Vec::new() })
+    }
+
+    pub(crate) fn push(&mut self, codec: u32, codes: &[u8], route: &[u8]) -> Result<()> {
+        self.routes.push(route);
+        self.codecs.push(codec);
+        self.checksums.push(checksum(codec, codes, route));
+        self.codes.push(codes)
+    }
+
+    /// How many documents have been pushed.
+    pub(crate) fn len(&self) -> usize {
+        self.codecs.len()
+    }
+
+    /// Returns the routes, which the rest of the segment is built from.
+    pub(crate) fn end(self) -> Result<CodeBuffer> {
+        let out = self.codes.end()?;
+        write_list(out, ROUTES, (0..self.routes.len() as u32).map(|doc| self.routes.view().get(doc)))?;
+        if self.codecs.iter().any(|codec| *codec != self.codecs[0]) {
+            out.array(CODECS, &self.codecs)?;
+        }
+        out.array(CHECKSUMS, &self.checksums)?;
+        Ok(self.routes)
     }
 }
 
-pub(crate) struct Segment {
-    pub(crate) file: FileRef,
-    pub(crate) summary: SegmentSummary,
-    pub(crate) frame: Frame,
-    columns: Columns,
+/// What follows the vectors.
+pub(crate) struct SegmentRest<'a> {
+    pub(crate) records: &'a [&'a [u8]],
+    pub(crate) hashes: &'a [u32],
+    pub(crate) list_starts: &'a [u32],
+    pub(crate) lists: &'a [u16],
+    pub(crate) links: &'a [u32],
+    pub(crate) columns: NewColumns,
 }
 
-impl Segment {
-    pub(crate) fn open(folder: &Folder, file: FileRef, summary: SegmentSummary) -> Result<Self> {
-        let segment = Self { file, summary, frame: folder.open(file)?, columns: Columns::default() };
-        if segment.hashes().len() != segment.len() || segment.len() == 0 {
-            return Err(Error::corrupt(&segment.frame.path, "it has not as many documents as the manifest says"));
+impl SegmentRest<'_> {
+    pub(crate) fn write(&self, out: &mut FrameWriter) -> Result<()> {
+        write_list(out, RECORDS, self.records)?;
+        out.array(HASHES, self.hashes)?;
+        out.array(LIST_STARTS, self.list_starts)?;
+        out.array(LISTS, self.lists)?;
+        out.array(LINKS, self.links)?;
+        self.columns.write(out)
+    }
+}
+
+pub(crate) struct SegmentFile {
+    pub(crate) summary: SegmentSummary,
+    pub(crate) frame: Frame,
+    codes: List,
+    records: List,
+    routes: List,
+    hashes: Section,
+    codecs: Section,
+    list_starts: Section,
+    lists: Section,
+    links: Section,
+    checksums: Section,
+    verified: OnceLock<()>,
+}
+
+impl SegmentFile {
+    pub(crate) fn read(frame: Frame, summary: SegmentSummary) -> Result<Self> {
+        let documents = summary.documents as usize;
+        let segment = Self {
+            codes: List::find(&frame, CODES, documents),
+            records: List::find(&frame, RECORDS, documents),
+            routes: List::find(&frame, ROUTES, documents),
+            hashes: frame.section(HASHES),
+            codecs: frame.section(CODECS),
+            list_starts: frame.section(LIST_STARTS),
+            lists: frame.section(LISTS),
+            links: frame.section(LINKS),
+            checksums: frame.section(CHECKSUMS),
+            verified: OnceLock::new(),
+            summary,
+            frame,
+        };
+        // Each document has a vector, and each vector takes a byte at least.
+        let counts = [1, documents, segment.summary.vectors(), segment.frame.bytes().len()];
+        if segment.hashes().len() != documents || !counts.is_sorted() {
+            return Err(segment.frame.damaged("it has not as many documents or vectors as the manifest says"));
         }
         Ok(segment)
     }
@@ -66,31 +137,25 @@ impl Segment {
         self.summary.documents as usize
     }
 
-    #[inline]
-    fn strings(&self, section: Section) -> Codes<'_> {
-        let bytes: &[u8] = self.frame.array(section as usize);
-        Codes::new(bytes, self.frame.array(section as usize + 1), bytes.len() / self.len())
-    }
-
     /// Each document's stored codes.
     #[inline]
     pub(crate) fn codes(&self) -> Codes<'_> {
-        self.strings(Section::Codes)
+        self.codes.view(&self.frame)
     }
 
     #[inline]
     pub(crate) fn routes(&self) -> Codes<'_> {
-        self.strings(Section::Routes)
+        self.routes.view(&self.frame)
     }
 
     #[inline]
     pub(crate) fn records(&self) -> Codes<'_> {
-        self.strings(Section::Records)
+        self.records.view(&self.frame)
     }
 
     /// The hashes of the ids, in rising order.
     pub(crate) fn hashes(&self) -> &[u32] {
-        self.frame.array(Section::Hashes as usize)
+        self.frame.array(&self.hashes)
     }
 
     /// The number of the codec that made a document's codes.
@@ -98,50 +163,57 @@ impl Segment {
     pub(crate) fn codec_of(&self, doc: u32) -> u32 {
         match self.summary.codecs[..] {
             [(only, _)] => only,
-            _ => self.frame.array(Section::Codecs as usize).get(doc as usize).copied().unwrap_or(u32::MAX),
+            _ => self.frame.array(&self.codecs).get(doc as usize).copied().unwrap_or(u32::MAX),
         }
     }
 
-    pub(crate) fn navigation(&self) -> Option<Navigation<'_>> {
-        Navigation::view(
-            self.frame.array(Section::ListStarts as usize),
-            self.frame.array(Section::Lists as usize),
-            self.len(),
-        )
-    }
-
-    pub(crate) fn links(&self) -> Option<Links<'_>> {
-        Links::from_words(self.frame.array(Section::Links as usize)).filter(|links| links.len() == self.len())
-    }
-
-    pub(crate) fn damaged(&self, doc: u32) -> Error {
-        Error::corrupt(&self.frame.path, format_args!("document number {doc} is unreadable"))
+    /// Where each list of the navigation table starts, and the lists.
+    #[inline]
+    pub(crate) fn navigation_arrays(&self) -> (&[u32], &[u16]) {
+        (self.frame.array(&self.list_starts), self.frame.array(&self.lists))
     }
 
     #[inline]
-    pub(crate) fn record(&self, doc: u32) -> Result<Record<'_>> {
-        Record::from_bytes(self.records().get(doc)).ok_or_else(|| self.damaged(doc))
+    pub(crate) fn link_words(&self) -> &[u32] {
+        self.frame.array(&self.links)
     }
 
-    pub(crate) fn metadata(&self, doc: u32, record: &Record) -> Result<Option<Value>> {
-        (!record.metadata.is_empty())
-            .then(|| serde_json::from_slice(record.metadata).map_err(|_| self.damaged(doc)))
-            .transpose()
+    /// Reads all of it, unless that has been done, and compares it with its checksums.
+    pub(crate) fn verify(&self) -> Result<()> {
+        if self.verified.get().is_none() {
+            self.frame.verify()?;
+            let _ = self.verified.set(());
+        }
+        Ok(())
+    }
+
+    /// Compares a document's codes and route with their checksum. Format 1 has only that of the whole file.
+    pub(crate) fn verify_vectors(&self, doc: u32) -> Result<()> {
+        match self.frame.array::<u32>(&self.checksums).get(doc as usize) {
+            Some(sum) if *sum == checksum(self.codec_of(doc), self.codes().get(doc), self.routes().get(doc)) => Ok(()),
+            Some(_) => Err(self.damaged(doc)),
+            None => self.verify(),
+        }
+    }
+
+    pub(crate) fn damaged(&self, doc: u32) -> Error {
+        self.frame.damaged(format_args!("document number {doc} is unreadable"))
+    }
+
+    /// A document's record as it was written. A patch may have newer metadata.
+    #[inline]
+    pub(crate) fn written_record(&self, doc: u32) -> Result<Record<'_>> {
+        Record::from_bytes(self.records().get(doc)).ok_or_else(|| self.damaged(doc))
     }
 
     pub(crate) fn find(&self, hash: u32, id: &str) -> Result<Option<u32>> {
         let hashes = self.hashes();
         let first = hashes.partition_point(|other| *other < hash);
         for doc in (first..hashes.len()).take_while(|doc| hashes[*doc] == hash) {
-            if self.record(doc as u32)?.id == id {
+            if self.written_record(doc as u32)?.id == id {
                 return Ok(Some(doc as u32));
             }
         }
         Ok(None)
-    }
-
-    /// A bit for each document that passes the filter.
-    pub(crate) fn matching(&self, filter: &Filter) -> Vec<u64> {
-        filter.matches(&self.columns, self.len(), &|doc| self.record(doc as u32).map_or(&[], |record| record.metadata))
     }
 }

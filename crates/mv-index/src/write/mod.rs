@@ -1,14 +1,26 @@
 //! Changing an index.
 //!
-//! A [`Writer`] stages raw documents on disk, and marks deletions in a draft of the snapshot. Its commit follows a
-//! [`policy`] to decide what to [`train`] and which segments to [`rewrite`], calibrates if that is due, and swaps the
-//! manifest. Nothing before that swap is visible to anyone.
+//! A [`Writer`] stages raw documents on disk, and marks deletions in a [`draft`] of the next version. Its commit takes
+//! the documents in ([`intake`]) and swaps the manifest. Nothing before that swap is visible to anyone.
+//!
+//! All else is upkeep, which a [`policy`] cuts into bounded [`steps`]. Each is prepared on one version without the
+//! write lock, and installed in a later one. [`upkeep`] runs them, and a [`worker`] does that in the background.
 
 mod draft;
+mod entry;
+mod intake;
+mod patches;
 mod policy;
 mod rewrite;
 mod staging;
+mod steps;
+#[cfg(test)]
+mod tests;
 mod train;
+mod upkeep;
+mod worker;
 mod writer;
 
+pub(crate) use policy::is_upkeep_due;
+pub(crate) use worker::Worker;
 pub use writer::Writer;

@@ -1,13 +1,9 @@
-//! When to train, merge and calibrate. Each is paid for by changes in proportion to its cost.
+//! Which step of upkeep is due. Each is paid for by changes in proportion to its cost.
 
+use crate::FORMAT_VERSION;
 use crate::constants::sizes::{SEGMENT_DOCUMENTS, SEGMENT_VECTORS};
-use crate::snapshot::Part;
-use crate::storage::manifest::Upkeep;
-
-/// Segments from this many documents up have a navigation table. In smaller ones, every document is estimated.
-pub(crate) const NAVIGATION_FROM: usize = 128;
-/// Segments from this many documents up have a graph.
-pub(crate) const GRAPH_FROM: usize = 1024;
+use crate::constants::upkeep::*;
+use crate::snapshot::{Part, Snapshot};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Size {
@@ -20,6 +16,16 @@ impl Size {
         Self { documents: part.documents, vectors: part.vectors }
     }
 
+    pub(crate) fn of_all(snapshot: &Snapshot) -> Self {
+        Self { documents: snapshot.documents(), vectors: snapshot.vectors() }
+    }
+
+    /// With the deleted documents.
+    fn stored(snapshot: &Snapshot) -> Self {
+        let size = |part: &Part| Self { documents: part.segment.len(), vectors: part.segment.summary.vectors() };
+        snapshot.parts.iter().map(size).fold(Self::default(), Self::plus)
+    }
+
     pub(crate) fn plus(self, other: Self) -> Self {
         Self { documents: self.documents + other.documents, vectors: self.vectors + other.vectors }
     }
@@ -28,40 +34,168 @@ impl Size {
         self.documents <= SEGMENT_DOCUMENTS && self.vectors <= SEGMENT_VECTORS
     }
 
-    /// Whether an index stays raw and is scanned: that is quick enough, or there is too little to choose codes on.
     pub(crate) fn stays_raw(self) -> bool {
-        self.documents < 64 || self.documents < 2048 && self.vectors < 16_384
+        self.documents < TRAINED_FROM_DOCUMENTS || self.documents < SCANNED_DOCUMENTS && self.vectors < SCANNED_VECTORS
     }
 }
 
-/// Whether the corpus has outgrown its centroids or drifted from them. A compaction is quicker to think so.
-pub(crate) fn needs_training(upkeep: &Upkeep, vectors: usize, compacting: bool) -> bool {
-    let (growth, drift) = (vectors as f64 / upkeep.vectors_at_training as f64, upkeep.misfit_vectors / vectors as f64);
-    if compacting {
-        !(0.67..1.5).contains(&growth) || drift > 0.01
+/// Parts are named by their places in the snapshot.
+#[derive(Debug)]
+pub(crate) enum Step {
+    /// Fit a new router, and a new codec if that is a gain.
+    Train,
+    /// Write these parts as one segment, with the newest router's routes.
+    Rewrite(Vec<usize>),
+    /// Write this part's patches as one.
+    Fold(usize),
+    Calibrate,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Goal {
+    /// Nothing is due.
+    Finish,
+    /// The same, in an order that leaves nothing out while steady writes make more due.
+    KeepUp,
+    /// Also, the segments numbered up to `through` are as few as can be, and hold no deleted or replaced data.
+    Compact { through: u32 },
+}
+
+/// Who does the upkeep that is due after a commit.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Duty {
+    /// The commit, before it is visible.
+    Commit,
+    /// The caller, after the commit. Until then no old segment could be removed, and they are too many to hold twice.
+    Caller,
+    Background,
+}
+
+/// The duty of a commit that adds so much to the version `base`.
+pub(crate) fn duty(base: &Snapshot, added: Size, total: Size) -> Duty {
+    let stored = Size::stored(base);
+    let Size { documents, vectors } = stored.plus(added);
+    if documents <= SMALL_INDEX_DOCUMENTS && vectors * base.options().dim <= SMALL_INDEX_NUMBERS {
+        Duty::Commit
+    } else if added.vectors * BULK_SHARE < total.vectors.max(1) {
+        Duty::Background
+    } else if stored.fits_a_segment() {
+        Duty::Commit
     } else {
-        !(0.1..2.5).contains(&growth) || drift > 0.04
+        Duty::Caller
     }
 }
 
-pub(crate) fn needs_calibration(upkeep: &Upkeep, vectors: usize) -> bool {
-    upkeep.vectors_since_calibration > vectors / 4
+pub(crate) fn is_upkeep_due(snapshot: &Snapshot) -> bool {
+    snapshot.state.format < FORMAT_VERSION || next_step(snapshot, Goal::Finish).is_some()
 }
 
-/// Which parts to rewrite along with `added`: those that are a quarter deleted, and those no more than twice as large
-/// as all smaller ones together. So sizes rise threefold, and a search meets few segments.
-pub(crate) fn parts_to_merge(parts: &[Part], added: Size) -> Vec<bool> {
-    let mut chosen: Vec<bool> = parts.iter().map(|part| 4 * part.documents < 3 * part.segment.len()).collect();
-    let mut rising: Vec<usize> = (0..parts.len()).collect();
-    rising.sort_by_key(|at| parts[*at].vectors);
-    let (mut smaller, mut through) = (added, 0);
-    for (rank, at) in rising.iter().enumerate() {
-        let merged = smaller.plus(Size::of(&parts[*at]));
-        if parts[*at].vectors <= 2 * smaller.vectors && merged.fits_a_segment() {
-            through = rank + 1;
+pub(crate) fn next_step(snapshot: &Snapshot, goal: Goal) -> Option<Step> {
+    if needs_training(snapshot, Size::of_all(snapshot), goal) {
+        return Some(Step::Train);
+    }
+    let is_one_generation = snapshot.parts.iter().all(|part| !has_old_routes(snapshot, part));
+    if goal == Goal::KeepUp && is_one_generation && needs_calibration(snapshot, URGENT_CALIBRATION_SHARE) {
+        return Some(Step::Calibrate);
+    }
+    let group = next_group(snapshot, Size::default(), goal);
+    if !group.is_empty() {
+        return Some(Step::Rewrite(group));
+    }
+    let patched = snapshot.parts.iter().position(|part| part.patches.len() > MAX_PATCHES);
+    patched.map(Step::Fold).or(needs_calibration(snapshot, CALIBRATION_SHARE).then_some(Step::Calibrate))
+}
+
+/// Whether a corpus that has come to `total` has outgrown its centroids or drifted from them.
+pub(crate) fn needs_training(snapshot: &Snapshot, total: Size, goal: Goal) -> bool {
+    let Some(router) = snapshot.router() else { return !total.stays_raw() };
+    let leeway = if matches!(goal, Goal::Compact { .. }) { COMPACTION_LEEWAY } else { USUAL_LEEWAY };
+    let upkeep = &snapshot.state.upkeep;
+    let growth = total.vectors as f64 / upkeep.vectors_at_training as f64;
+    let drift = upkeep.misfit_vectors / total.vectors as f64;
+    let has_moved = !leeway.growth.contains(&growth) || drift > leeway.drift;
+    router.routes_points && total.vectors > total.documents || has_moved && !total.stays_raw()
+}
+
+fn needs_calibration(snapshot: &Snapshot, share: usize) -> bool {
+    let upkeep = &snapshot.state.upkeep;
+    let is_stale = upkeep.calibrated_router != snapshot.router_number()
+        || upkeep.vectors_since_calibration > snapshot.vectors() / share;
+    snapshot.router().is_some() && is_stale
+}
+
+pub(crate) fn has_old_routes(snapshot: &Snapshot, part: &Part) -> bool {
+    part.segment.summary.router != snapshot.router_number()
+}
+
+/// The parts to write next as one segment, along with `added`.
+pub(crate) fn next_group(snapshot: &Snapshot, added: Size, goal: Goal) -> Vec<usize> {
+    let parts = &snapshot.parts;
+    let is_compacted = |part: &Part| matches!(goal, Goal::Compact { through } if part.segment.file.number <= through);
+    let needs_rewriting = |at: &usize| {
+        let part = &parts[*at];
+        has_old_routes(snapshot, part)
+            || part.segment.frame.version < FORMAT_VERSION
+            || (part.segment.len() - part.documents) * DELETED_SHARE > part.segment.len()
+            || is_compacted(part) && part.has_stale_data()
+    };
+    let rising = rising(parts);
+    let all_that_fit = fitting(parts, added, rising.iter().copied());
+    let is_a_merge = all_that_fit.len() + usize::from(added.documents > 0) > 1;
+    if is_a_merge && all_that_fit.iter().any(|at| is_compacted(&parts[*at])) {
+        return all_that_fit;
+    }
+    let (merged, others) = rising.split_at(merge_count(parts, added, &all_that_fit));
+    let group = fitting(parts, added, merged.iter().copied().chain(others.iter().copied().filter(needs_rewriting)));
+    let may_wait = added.documents == 0 && group.len() < URGENT_MERGE_SEGMENTS && !group.iter().any(needs_rewriting);
+    match may_wait && others.iter().any(needs_rewriting) {
+        true => fitting(parts, added, others.iter().copied().filter(needs_rewriting)),
+        false => group,
+    }
+}
+
+/// The parts that a small commit merges with what it adds.
+pub(crate) fn quick_group(snapshot: &Snapshot, added: Size) -> Vec<usize> {
+    let (mut size, mut bytes) = (added, 0);
+    let mut group = rising(&snapshot.parts);
+    let quick = group.iter().map(|at| &snapshot.parts[*at]).take_while(|part| {
+        size = size.plus(Size::of(part));
+        bytes += part.segment.frame.bytes().len();
+        size.documents < GRAPH_FROM
+            && size.vectors * snapshot.options().dim <= QUICK_MERGE_NUMBERS
+            && bytes <= QUICK_MERGE_BYTES
+    });
+    group.truncate(quick.count());
+    group.truncate(merge_count(&snapshot.parts, added, &group));
+    group
+}
+
+/// The parts' places, from the smallest part to the largest.
+fn rising(parts: &[Part]) -> Vec<usize> {
+    let mut places: Vec<usize> = (0..parts.len()).collect();
+    places.sort_by_key(|at| parts[*at].vectors);
+    places
+}
+
+/// The first of `places` that fit one segment with `added`. A lone part always does.
+pub(crate) fn fitting(parts: &[Part], added: Size, places: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut size = added;
+    let fits = |at: &usize| {
+        let is_alone = size.documents == 0;
+        size = size.plus(Size::of(&parts[*at]));
+        is_alone || size.fits_a_segment()
+    };
+    places.take_while(fits).collect()
+}
+
+/// How many of the `rising` parts are worth merging with each other and with `added`.
+fn merge_count(parts: &[Part], added: Size, rising: &[usize]) -> usize {
+    let (mut smaller, mut count) = (added.vectors, 0);
+    for (at, rank) in rising.iter().zip(1..) {
+        if parts[*at].vectors <= MERGE_RATIO * smaller {
+            count = rank;
         }
-        smaller = merged;
+        smaller += parts[*at].vectors;
     }
-    rising[..through].iter().for_each(|at| chosen[*at] = true);
-    chosen
+    count
 }

@@ -1,141 +1,143 @@
-//! Writing one segment, from staged documents and from other segments alike.
+//! Building one segment, from staged documents and from other segments alike.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mv_graph::CodeBuffer;
 use rayon::prelude::*;
 
-use super::policy::{GRAPH_FROM, NAVIGATION_FROM};
+use super::entry::Entry;
+use crate::constants::upkeep::{GRAPH_FROM, NAVIGATION_FROM};
+use crate::filter::Indexer;
 use crate::model::navigation::Navigation;
-use crate::model::{Codec, Router, edges};
-use crate::snapshot::{Address, RAW, Snapshot, Stored};
-use crate::storage::file::FrameWriter;
-use crate::storage::segment::SegmentSummary;
-use crate::{IndexOptions, Progress, Result, Stage};
+use crate::model::{Router, edges};
+use crate::snapshot::Snapshot;
+use crate::storage::frame::FrameWriter;
+use crate::storage::manifest::SegmentSummary;
+use crate::storage::record::Record;
+use crate::storage::segment::{SegmentFile, SegmentRest, VectorWriter};
+use crate::{Progress, Result, Stage};
 
 /// Numbers per unit of parallel work: enough that the vectors of each cell fill whole blocks of lanes.
 const CHUNK: usize = 1 << 22;
 /// Threads that encode at once, each holding a chunk or two in memory.
 const MAX_CHUNKS_IN_FLIGHT: usize = 16;
 
-/// A document on its way into a segment.
-#[derive(Clone, Copy)]
-pub(crate) struct Entry<'a> {
-    pub(crate) hash: u32,
-    pub(crate) record: &'a [u8],
-    pub(crate) stored: Stored<'a>,
-    /// Its route, and the number of the router that made it.
-    pub(crate) route: Option<(u32, &'a [u8])>,
-    /// Whether it is to be encoded, if it is still raw. No other code is ever made again.
-    pub(crate) encodes: bool,
-}
-
-impl<'a> Entry<'a> {
-    pub(crate) fn at(snapshot: &'a Snapshot, address: Address) -> Result<Self> {
-        let (segment, doc) = (snapshot.segment(address), address.doc);
-        let route = segment.summary.router.map(|router| (router, segment.routes().get(doc)));
-        Ok(Self {
-            hash: segment.hashes()[doc as usize],
-            record: segment.records().get(doc),
-            stored: snapshot.stored(address)?,
-            route,
-            encodes: false,
-        })
-    }
-
-    pub(crate) fn sort(entries: &mut [Self]) {
-        entries.sort_unstable_by_key(|entry| (entry.hash, entry.record));
-    }
-}
-
 /// What to do with documents as they are written.
 pub(crate) struct Rewrite<'a> {
-    pub(crate) options: &'a IndexOptions,
-    pub(crate) codec: Option<(u32, &'a Codec)>,
+    /// Has the codecs that the entries name.
+    pub(crate) snapshot: &'a Snapshot,
     /// Routes those that it has not routed yet.
     pub(crate) router: Option<(u32, &'a Router)>,
+    /// A segment with the same documents and routes, whose navigation table and graph still hold.
+    pub(crate) twin: Option<&'a SegmentFile>,
     pub(crate) progress: &'a Progress,
 }
 
 struct Converted<'a> {
     codec: u32,
     codes: Cow<'a, [u8]>,
+    rows: usize,
     route: Cow<'a, [u8]>,
 }
 
-impl Rewrite<'_> {
-    /// Writes the sections of a segment, in the order that `Segment` reads them. `entries` are sorted.
-    pub(crate) fn write(&self, entries: &[Entry], out: &mut FrameWriter) -> Result<SegmentSummary> {
-        let (mut routes, mut codecs, mut vectors) = (CodeBuffer::default(), Vec::new(), BTreeMap::new());
-        write_strings(out, |append| {
-            let mut take = |batch: &[&[Entry]], converted: Vec<Vec<Converted>>| {
-                for (entry, converted) in batch.iter().copied().flatten().zip(converted.into_iter().flatten()) {
-                    append(&converted.codes)?;
-                    routes.push(&converted.route);
-                    codecs.push(converted.codec);
-                    *vectors.entry(converted.codec).or_insert(0) += entry.stored.rows();
-                }
-                self.progress.report(Stage::Encoding, codecs.len(), entries.len())
-            };
-            let chunks = chunks(entries, self.options.dim);
-            let mut done = (&chunks[..0], Vec::new());
-            // One batch is written while the next is encoded.
-            for batch in chunks.chunks(rayon::current_num_threads().min(MAX_CHUNKS_IN_FLIGHT)) {
-                let (written, next) = rayon::join(
-                    || take(done.0, done.1),
-                    || batch.par_iter().map(|chunk| self.convert(chunk)).collect(),
-                );
-                done = written.map(|()| (batch, next))?;
-            }
-            take(done.0, done.1)
-        })?;
-        write_strings(out, |append| entries.iter().try_for_each(|entry| append(entry.record)))?;
-        write_strings(out, |append| (0..entries.len() as u32).try_for_each(|doc| append(routes.view().get(doc))))?;
-        out.array(&entries.iter().map(|entry| entry.hash).collect::<Vec<_>>())?;
-        out.array(if vectors.len() > 1 { &codecs } else { &[][..] })?;
+/// A segment's navigation table and graph.
+#[derive(Default)]
+struct Paths {
+    list_starts: Vec<u32>,
+    lists: Vec<u16>,
+    links: Vec<u32>,
+}
 
-        let router = self.router.map(|(_, router)| router);
-        let listed = router.filter(|router| !router.routes_points && entries.len() >= NAVIGATION_FROM);
-        let (starts, lists) =
-            listed.map(|router| Navigation::build(router, routes.view(), entries.len())).unwrap_or_default();
-        out.array(&starts)?;
-        out.array(&lists)?;
-        let navigation = Navigation::view(&starts, &lists, entries.len());
-        let links = router
-            .filter(|_| entries.len() >= GRAPH_FROM)
-            .map(|router| edges::link(router, routes, navigation, self.options, self.progress));
-        out.array(&links.transpose()?.unwrap_or_default())?;
+impl Rewrite<'_> {
+    /// `entries` are sorted.
+    pub(crate) fn write(&self, entries: &[Entry], out: &mut FrameWriter) -> Result<SegmentSummary> {
+        let mut vectors = VectorWriter::begin(out)?;
+        let counts = self.write_vectors(entries, &mut vectors)?;
+        let paths = self.paths(vectors.end()?)?;
+        let mut columns = Indexer::default();
+        for (entry, doc) in entries.iter().zip(0..) {
+            columns.add(doc, Record::from_bytes(&entry.record).map_or(&[], |record| record.metadata));
+        }
+        let rest = SegmentRest {
+            records: &entries.iter().map(|entry| &*entry.record).collect::<Vec<_>>(),
+            hashes: &entries.iter().map(|entry| entry.hash).collect::<Vec<_>>(),
+            list_starts: &paths.list_starts,
+            lists: &paths.lists,
+            links: &paths.links,
+            columns: columns.finish(),
+        };
+        rest.write(out)?;
         Ok(SegmentSummary {
             documents: entries.len() as u32,
-            codecs: vectors.into_iter().collect(),
+            codecs: counts.into_iter().collect(),
             router: self.router.map(|(number, _)| number),
         })
+    }
+
+    /// Returns how many vectors each codec has.
+    fn write_vectors(&self, entries: &[Entry], out: &mut VectorWriter) -> Result<BTreeMap<u32, usize>> {
+        let mut counts = BTreeMap::new();
+        let mut write = |batch: Vec<Converted>| {
+            for Converted { codec, codes, rows, route } in batch {
+                out.push(codec, &codes, &route)?;
+                *counts.entry(codec).or_insert(0) += rows;
+            }
+            self.progress.report(Stage::Encoding, out.len(), entries.len())
+        };
+        let chunks = chunks(entries, self.snapshot.options().dim);
+        let mut ready = Vec::new();
+        // One batch is written while the next is encoded.
+        for batch in chunks.chunks(rayon::current_num_threads().min(MAX_CHUNKS_IN_FLIGHT)) {
+            let (written, next) = rayon::join(|| write(ready), || self.convert_all(batch));
+            written?;
+            ready = next;
+        }
+        write(ready)?;
+        Ok(counts)
+    }
+
+    fn paths(&self, routes: CodeBuffer) -> Result<Paths> {
+        let mut paths = Paths::default();
+        let Some((_, router)) = self.router else { return Ok(paths) };
+        if let Some(twin) = self.twin {
+            let (list_starts, lists) = twin.navigation_arrays();
+            return Ok(Paths { list_starts: list_starts.into(), lists: lists.into(), links: twin.link_words().into() });
+        }
+        let documents = routes.len();
+        if !router.routes_points && documents >= NAVIGATION_FROM {
+            (paths.list_starts, paths.lists) = Navigation::build(router, routes.view(), documents);
+        }
+        if documents >= GRAPH_FROM {
+            let navigation = Navigation::view(&paths.list_starts, &paths.lists, documents);
+            paths.links = edges::link(router, routes, navigation, self.snapshot.options(), self.progress)?;
+        }
+        Ok(paths)
+    }
+
+    fn convert_all<'a>(&self, chunks: &[&[Entry<'a>]]) -> Vec<Converted<'a>> {
+        chunks.par_iter().flat_map_iter(|chunk| self.convert(chunk)).collect()
     }
 
     fn convert<'a>(&self, entries: &[Entry<'a>]) -> Vec<Converted<'a>> {
         let unchanged = |entry: &Entry<'a>| Converted {
             codec: entry.stored.number,
             codes: entry.stored.codes.into(),
+            rows: entry.stored.rows(),
             route: Cow::Borrowed(&[]),
         };
         let mut converted: Vec<Converted> = entries.iter().map(unchanged).collect();
-        let gather = |chosen: &[usize]| {
-            let mut vectors = Vec::with_capacity(
-                chosen.iter().map(|at| entries[*at].stored.rows()).sum::<usize>() * self.options.dim,
-            );
-            chosen.iter().for_each(|at| vectors.extend_from_slice(&entries[*at].stored.decode()));
-            vectors
-        };
-        if let Some((number, codec)) = self.codec {
-            let raw: Vec<usize> =
-                (0..entries.len()).filter(|at| entries[*at].encodes && entries[*at].stored.number == RAW).collect();
-            let all_codes = codec.encode(gather(&raw));
-            let mut rest = &all_codes[..];
-            for at in raw {
-                let codes;
-                (codes, rest) = rest.split_at(entries[at].stored.rows() * codec.encoder.code_len());
-                (converted[at].codec, converted[at].codes) = (number, codes.to_vec().into());
+        let codec_for = |entry: &Entry| entry.encode_with.filter(|_| entry.is_raw());
+        for number in entries.iter().filter_map(codec_for).collect::<BTreeSet<_>>() {
+            let codec = self.snapshot.codec_numbered(number).expect("entries name the snapshot's codecs");
+            let chosen: Vec<usize> = (0..entries.len()).filter(|at| codec_for(&entries[*at]) == Some(number)).collect();
+            let all_codes = codec.encode(self.gather(entries, &chosen));
+            let mut start = 0;
+            for at in chosen {
+                let end = start + converted[at].rows * codec.encoder.code_len();
+                converted[at].codec = number;
+                converted[at].codes = all_codes[start..end].to_vec().into();
+                start = end;
             }
         }
         if let Some((number, router)) = self.router {
@@ -146,12 +148,20 @@ impl Rewrite<'_> {
                     _ => unrouted.push(at),
                 }
             }
-            let mut vectors = gather(&unrouted);
+            let mut vectors = self.gather(entries, &unrouted);
             router.space.place(&mut vectors);
             let routes = router.routes(&vectors, unrouted.iter().map(|at| entries[*at].stored.rows()));
             unrouted.into_iter().zip(routes).for_each(|(at, route)| converted[at].route = route.into());
         }
         converted
+    }
+
+    /// The vectors of the chosen entries, one after another.
+    fn gather(&self, entries: &[Entry], chosen: &[usize]) -> Vec<f32> {
+        let rows: usize = chosen.iter().map(|at| entries[*at].stored.rows()).sum();
+        let mut vectors = Vec::with_capacity(rows * self.snapshot.options().dim);
+        chosen.iter().for_each(|at| vectors.extend_from_slice(&entries[*at].stored.decode()));
+        vectors
     }
 }
 
@@ -162,20 +172,4 @@ fn chunks<'a, 'b>(entries: &'a [Entry<'b>], dim: usize) -> Vec<&'a [Entry<'b>]> 
         numbers >= CHUNK && std::mem::take(&mut numbers) > 0
     };
     entries.split_inclusive(is_last).collect()
-}
-
-/// Writes byte strings as two sections: the bytes, and their bounds unless all are equally long.
-fn write_strings(
-    out: &mut FrameWriter,
-    fill: impl FnOnce(&mut (dyn FnMut(&[u8]) -> Result<()> + Send)) -> Result<()>,
-) -> Result<()> {
-    let mut bounds = vec![0u64];
-    out.section(|out| {
-        fill(&mut |bytes| {
-            bounds.push(bounds[bounds.len() - 1] + bytes.len() as u64);
-            out.append(bytes)
-        })
-    })?;
-    let is_even = bounds.windows(2).all(|pair| pair[1] - pair[0] == bounds[1]);
-    out.array(if is_even { &[][..] } else { &bounds })
 }

@@ -38,7 +38,6 @@ pub(crate) fn sample_size(size: Size, dim: usize) -> usize {
 }
 
 pub(crate) struct Trainer<'a> {
-    folder: &'a Folder,
     snapshot: &'a Snapshot,
     progress: &'a Progress,
     /// A fair sample of the corpus, in random order.
@@ -71,7 +70,7 @@ impl<'a> Trainer<'a> {
             placed.iter().try_for_each(|vectors| spool.append(bytemuck::cast_slice(vectors)))?;
         }
         let unseen = spread_vectors(if unseen.is_empty() { seen } else { unseen }, 2048);
-        Ok(Self { folder, snapshot, progress, sample, size, space, unseen, placed: spool.into_map()?, codebook: None })
+        Ok(Self { snapshot, progress, sample, size, space, unseen, placed: spool.into_map()?, codebook: None })
     }
 
     fn train_codebook(&self, size: usize) -> Result<Codebook> {
@@ -123,7 +122,7 @@ impl<'a> Trainer<'a> {
                 && !matches!(encoding, Encoding::Residual(_))
                 && current.rivals(&chosen, &self.unseen)
         };
-        Ok(self.snapshot.codecs.last().is_none_or(|(_, current)| !serves(current)).then_some(chosen))
+        Ok(self.snapshot.codec().is_none_or(|current| !serves(current)).then_some(chosen))
     }
 
     fn narrowest(&mut self) -> Result<Codec> {
@@ -147,7 +146,7 @@ impl<'a> Trainer<'a> {
             &self.snapshot.raw,
             &self.sample[..within_budget.count()],
             self.size.documents,
-            &self.snapshot.tuning_queries(self.folder)?,
+            &self.snapshot.tuning_queries()?,
         );
         for encoding in ladder.into_iter().chain([Encoding::F16]) {
             self.progress.report(Stage::Training, 0, 0)?;

@@ -1,52 +1,72 @@
 //! A transaction.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
-use super::draft::Draft;
-use super::staging::Staging;
+use super::draft::{Draft, Tuning};
+use super::entry::Entry;
+use super::policy::{Duty, Goal, Step, is_upkeep_due};
+use super::staging::{MAX_RECORD_BYTES, Staging};
+use super::worker::Worker;
+use crate::constants::upkeep::{MAX_NEGLECT, TUNING_QUERIES};
 use crate::document::{clean, metadata_bytes};
 use crate::error::require;
+use crate::latest::Latest;
 use crate::limits::{MAX_DOCUMENT_VECTORS, MAX_ID_BYTES};
-use crate::storage::folder::Lock;
-use crate::storage::manifest::Kind;
+use crate::snapshot::{RAW, Stored};
+use crate::storage::queries::QueriesData;
 use crate::storage::record::Record;
 use crate::threads::in_write_pool;
-use crate::{Error, Index, Progress, Result};
+use crate::{Error, Progress, Result};
 
-/// Adds and deletes that take effect together at [`Writer::commit`], or not at all.
+/// Changes that take effect together at [`Writer::commit`], or not at all.
 ///
 /// It holds the index's one write lock until it is committed or dropped. Any number of documents can pass through it in
 /// bounded memory. A document that is refused as invalid leaves the writer as it was.
 pub struct Writer {
-    index: Index,
     draft: Draft,
+    /// Dropping it may wait for upkeep, which needs the lock, so it comes after the draft.
+    worker: Arc<Worker>,
     staging: Staging,
+    /// The bytes of new metadata that no patch holds yet.
+    unwritten_bytes: usize,
     changed: bool,
     compacting: bool,
-    tuning: bool,
+    tuning: Option<Tuning>,
     /// Set while the draft is half changed, and left set if that fails.
     broken: bool,
-    committed: bool,
-    _lock: Lock,
+}
+
+fn check_id(id: &str) -> Result<()> {
+    require!(
+        id.len() <= MAX_ID_BYTES,
+        "an id of {} bytes, starting {:?}, is over the limit of {MAX_ID_BYTES}",
+        id.len(),
+        &id[..id.floor_char_boundary(40)]
+    );
+    Ok(())
+}
+
+fn about(id: &str) -> impl Fn(Error) -> Error {
+    move |error| error.about(format_args!("document {id:?}"))
 }
 
 impl Writer {
-    pub(crate) fn begin(index: &Index, progress: Progress) -> Result<Self> {
-        let folder = index.folder().clone();
-        let lock = folder.lock(&progress)?;
-        let snapshot = (*index.reload()?).clone();
-        // What a killed writer left may be the very space that this one needs.
-        folder.sweep_unfinished(&snapshot.manifest());
+    pub(crate) fn begin(latest: &Arc<Latest>, worker: &Arc<Worker>, progress: Progress) -> Result<Self> {
+        latest.require_in_place()?;
+        let draft = Draft::begin(latest, progress)?;
+        // It may have been moved while this waited for the lock.
+        latest.require_in_place()?;
         Ok(Self {
-            index: index.clone(),
-            draft: Draft { folder, snapshot, progress },
+            draft,
+            worker: worker.clone(),
             staging: Staging::default(),
+            unwritten_bytes: 0,
             changed: false,
             compacting: false,
-            tuning: false,
+            tuning: None,
             broken: false,
-            committed: false,
-            _lock: lock,
         })
     }
 
@@ -54,22 +74,36 @@ impl Writer {
         require!(!self.broken, "an earlier step of this write failed; start a new one");
         self.broken = true;
         let outcome = change(self)?;
+        self.spill()?;
         self.broken = false;
         Ok(outcome)
     }
 
+    /// Writes out what has grown too large to hold.
+    fn spill(&mut self) -> Result<()> {
+        if self.staging.is_full() {
+            let staged = std::mem::take(&mut self.staging).finish()?;
+            in_write_pool(|| self.draft.set_aside(&staged))?;
+        }
+        if self.unwritten_bytes > MAX_RECORD_BYTES {
+            self.unwritten_bytes = 0;
+            self.draft.write_patches()?;
+        }
+        Ok(())
+    }
+
+    fn note_change(&mut self, vectors: usize) {
+        self.changed = true;
+        let since = &mut self.draft.snapshot.state.upkeep.vectors_since_calibration;
+        *since = since.saturating_add(vectors);
+    }
+
     /// Adds a document, in place of any that has this id. `vectors` holds its vectors one after another.
     pub fn add(&mut self, id: &str, vectors: &[f32], metadata: Option<&Value>) -> Result<()> {
-        require!(
-            id.len() <= MAX_ID_BYTES,
-            "an id of {} bytes, starting {:?}, is over the limit of {MAX_ID_BYTES}",
-            id.len(),
-            &id[..id.floor_char_boundary(40)]
-        );
+        check_id(id)?;
         let options = self.draft.snapshot.options();
-        let about_id = |error: Error| error.about(format_args!("document {id:?}"));
-        let cleaned = clean(vectors, options.dim, options.metric, MAX_DOCUMENT_VECTORS).map_err(about_id)?;
-        let metadata = metadata_bytes(metadata).map_err(about_id)?;
+        let cleaned = clean(vectors, options.dim, options.metric, MAX_DOCUMENT_VECTORS).map_err(about(id))?;
+        let metadata = metadata_bytes(metadata).map_err(about(id))?;
         require!(
             !cleaned.vectors.is_empty(),
             "document {id:?} has 0 vectors, not counting all-zero padding; it needs at least 1"
@@ -78,22 +112,10 @@ impl Writer {
         self.delete(id)?;
         self.guarded(|writer| {
             writer.note_change(rows);
-            writer.staging.push(
-                &writer.draft.folder,
-                &Record { id, metadata: &metadata, gaps: cleaned.gaps },
-                &cleaned.vectors,
-            )?;
-            if writer.staging.is_full() {
-                let staged = std::mem::take(&mut writer.staging).finish()?;
-                under_lock(|| writer.draft.set_aside(&staged))?;
-            }
-            Ok(())
+            let Draft { folder, snapshot, .. } = &writer.draft;
+            let stored = Stored { number: RAW, codec: &snapshot.raw, codes: bytemuck::cast_slice(&cleaned.vectors) };
+            writer.staging.push(folder, &Record { id, metadata: &metadata, gaps: cleaned.gaps }, stored, None)
         })
-    }
-
-    fn note_change(&mut self, vectors: usize) {
-        self.changed = true;
-        self.draft.snapshot.state.upkeep.vectors_since_calibration += vectors;
     }
 
     /// Deletes a document, and says whether there was one.
@@ -108,66 +130,135 @@ impl Writer {
         })
     }
 
-    /// Makes the commit merge all segments, which frees deleted documents' space and builds the graph anew.
+    /// Replaces all of a document's metadata, and says whether there is such a document. Its codes are not touched.
+    pub fn set_metadata(&mut self, id: &str, metadata: Option<&Value>) -> Result<bool> {
+        let metadata = metadata_bytes(metadata).map_err(about(id))?;
+        self.guarded(|writer| {
+            let snapshot = &mut writer.draft.snapshot;
+            let Some(address) = snapshot.find(id)? else { return Ok(writer.staging.relabel(id, id, Some(&metadata))) };
+            if snapshot.record(address)?.metadata != metadata {
+                writer.changed = true;
+                writer.unwritten_bytes += metadata.len();
+                snapshot.parts[address.part as usize].unwritten.metadata.insert(address.doc, metadata);
+            }
+            Ok(true)
+        })
+    }
+
+    /// Gives a document another id, in place of any document that has it, and says whether there was one to rename.
+    /// It keeps its stored codes and its metadata.
+    pub fn rename(&mut self, id: &str, new_id: &str) -> Result<bool> {
+        check_id(new_id)?;
+        let exists = self.staging.contains(id) || self.draft.snapshot.find(id)?.is_some();
+        if !exists || id == new_id {
+            return Ok(exists);
+        }
+        self.delete(new_id)?;
+        self.guarded(|writer| {
+            writer.changed = true;
+            let Draft { folder, snapshot, .. } = &mut writer.draft;
+            let Some(address) = snapshot.find(id)? else { return Ok(writer.staging.relabel(id, new_id, None)) };
+            let Entry { stored, route, .. } = Entry::verified(snapshot, address)?;
+            writer.staging.push(folder, &Record { id: new_id, ..snapshot.record(address)? }, stored, route)?;
+            let vectors = stored.rows();
+            snapshot.parts[address.part as usize].delete(address.doc, vectors);
+            Ok(true)
+        })
+    }
+
+    /// Has the commit go on to merge all segments, until no file holds deleted or replaced data.
+    ///
+    /// On all but a small index that follows the other changes, in steps that commit on their own.
     pub fn compact(&mut self) {
-        (self.compacting, self.changed) = (true, true);
+        self.compacting = true;
     }
 
     /// Makes the commit choose the default effort from these queries. The index keeps up to 1,000 of them, and uses
     /// them whenever it calibrates or chooses a code width again. `target_recall`, if given, becomes the index's.
     pub fn tune(&mut self, queries: &[&[f32]], target_recall: Option<f32>) -> Result<()> {
         let mut options = self.draft.snapshot.options().clone();
-        options.target_recall = target_recall.or(options.target_recall);
+        let target_recall = target_recall.or(self.tuning.as_ref().and_then(|earlier| earlier.target_recall));
+        options.target_recall = target_recall;
         options.validate()?;
         let usable = crate::index::usable_queries(queries, &options)?;
-        let kept: Vec<&[f32]> =
-            usable.iter().step_by(usable.len().div_ceil(1000)).map(|query| &*query.vectors).collect();
-        self.guarded(|writer| {
-            let file = writer.draft.write_value(Kind::Queries, &kept)?;
-            let state = &mut writer.draft.snapshot.state;
-            (state.options, state.queries, writer.tuning, writer.changed) = (options, Some(file), true, true);
-            Ok(())
-        })
+        let kept = usable.iter().step_by(usable.len().div_ceil(TUNING_QUERIES)).map(|query| query.vectors.to_vec());
+        self.tuning = Some(Tuning { queries: QueriesData(kept.collect()), target_recall });
+        // Codes that are chosen before the commit must suit the new target too.
+        self.draft.snapshot.state.options.target_recall = target_recall.or(self.draft.base.options().target_recall);
+        Ok(())
     }
 
-    /// Makes the changes visible and durable. On an error the index is whole: as it was, or, if only the last sync
-    /// failed, with all of the changes.
-    pub fn commit(mut self) -> Result<()> {
-        self.guarded(|writer| {
-            if !writer.changed {
-                return Ok(());
+    /// Makes the changes visible and durable. On an error the index is whole: as it was, or with all of the changes
+    /// if only the last sync failed, or a compaction after it.
+    pub fn commit(self) -> Result<()> {
+        require!(!self.broken, "an earlier step of this write failed; start a new one");
+        let Self { draft, worker, staging, changed, compacting, tuning, .. } = self;
+        let progress = draft.progress.clone();
+        if changed {
+            commit_changes(draft, staging, tuning, compacting, &worker)?;
+        } else {
+            drop(draft);
+            if let Some(tuning) = tuning {
+                worker.in_foreground(&progress, |upkeep| upkeep.tune(&tuning))?;
             }
-            let staged = std::mem::take(&mut writer.staging).finish()?;
-            let Self { draft, compacting, tuning, .. } = writer;
-            under_lock(|| draft.finish(&staged, *compacting, *tuning))?;
-            draft.folder.commit(&draft.snapshot.manifest())?;
-            writer.committed = true;
-            writer.index.adopt(&draft.snapshot);
-            Ok(())
-        })
-    }
-}
-
-impl Drop for Writer {
-    fn drop(&mut self) {
-        if !self.committed
-            && let Ok((manifest, _)) = self.draft.folder.read_manifest()
-        {
-            self.draft.folder.sweep_unfinished(&manifest);
         }
+        if compacting {
+            worker.in_foreground(&progress, |upkeep| upkeep.compact())?;
+        }
+        Ok(())
     }
 }
 
-/// Runs parallel work while the write lock is held.
-///
-/// A worker of the caller's pool takes other jobs while it waits, and one of those could wait for this very lock. So
-/// the work gets a pool of its own, of the same size, and the caller waits without taking jobs.
-fn under_lock<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    if rayon::current_thread_index().is_none() {
-        return in_write_pool(work);
+fn commit_changes(
+    mut draft: Draft,
+    staging: Staging,
+    tuning: Option<Tuning>,
+    compacting: bool,
+    worker: &Worker,
+) -> Result<()> {
+    let progress = draft.progress.clone();
+    let is_overdue = note_neglect(&mut draft, worker);
+    let goal = if compacting { Goal::Compact { through: draft.snapshot.state.last_file } } else { Goal::Finish };
+    let staged = staging.finish()?;
+    let duty = in_write_pool(|| {
+        tuning.iter().try_for_each(|tuning| draft.tune(tuning))?;
+        let duty = draft.finish(&staged, goal)?;
+        if tuning.is_some()
+            && duty != Duty::Commit
+            && !draft.snapshot.parts.is_empty()
+            && draft.snapshot.router().is_some()
+        {
+            draft.run(&Step::Calibrate, &staged.originals())?;
+        }
+        Ok::<_, Error>(duty)
+    })?;
+    drop(staged);
+    draft.commit()?;
+    if compacting {
+        return Ok(());
     }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
-    let pool = pool.expect("the system refused to start worker threads");
-    std::thread::scope(|scope| scope.spawn(|| pool.install(work)).join())
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    // The changes are durable, so a failure from here on is not theirs. `maintain` meets it again, and reports it.
+    if duty == Duty::Caller {
+        let _ = worker.in_foreground(&progress, |upkeep| upkeep.finish());
+    }
+    worker.wake();
+    if is_overdue {
+        worker.wind_down();
+    }
+    Ok(())
+}
+
+/// Counts the commits whose processes ended before their upkeep did, and says whether this one must wait for it.
+fn note_neglect(draft: &mut Draft, worker: &Worker) -> bool {
+    let neglected = &mut draft.snapshot.state.upkeep.neglected;
+    if !is_upkeep_due(&draft.base) {
+        *neglected = 0;
+    } else if worker.is_unattended() {
+        *neglected = neglected.saturating_add(1);
+    }
+    let is_overdue = *neglected >= MAX_NEGLECT;
+    if is_overdue {
+        *neglected = 0;
+    }
+    is_overdue
 }

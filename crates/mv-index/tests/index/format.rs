@@ -79,4 +79,5 @@ fn regenerate_the_stored_index() {
     index.delete((0..1120).filter(|number| is_deleted(*number)).map(|number| number.to_string())).unwrap();
     index.tune(&slices(&(6000..6040).map(vectors).collect::<Vec<_>>()), None).unwrap();
     std::fs::remove_file(fixture().join("lock")).unwrap();
+    let _ = std::fs::remove_file(fixture().join("upkeep.lock"));
 }

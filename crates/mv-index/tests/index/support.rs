@@ -29,7 +29,7 @@ pub fn scratch_folder() -> TempDir {
 
 pub fn files(folder: &Path) -> Vec<PathBuf> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut paths: Vec<PathBuf> = paths.filter(|path| !path.ends_with("lock")).collect();
+    let mut paths: Vec<PathBuf> = paths.filter(|path| !path.to_str().unwrap().ends_with("lock")).collect();
     paths.sort();
     paths
 }

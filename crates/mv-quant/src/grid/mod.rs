@@ -42,7 +42,7 @@ pub(crate) struct Grid {
     /// Coordinates kept, after the rotation.
     pub(crate) width: usize,
     pub(crate) rule: Rule,
-    rotation: Option<Rotation>,
+    pub(crate) rotation: Option<Rotation>,
 }
 
 /// Buffers that one vector after another is worked on in.

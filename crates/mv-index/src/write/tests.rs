@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::folder::Folder;
-use super::manifest::FileRef;
+use crate::storage::folder::Folder;
+use crate::storage::name::FileRef;
 use crate::{Error, Generator, Index, IndexOptions, Progress, Result};
 
 fn ids(index: &Index) -> BTreeSet<String> {
@@ -13,10 +13,10 @@ fn ids(index: &Index) -> BTreeSet<String> {
 }
 
 fn assert_no_leftovers(index: &Index) {
-    let listed = index.folder().read_manifest().unwrap().0.files().map(FileRef::name).collect::<Vec<_>>();
+    let listed = index.folder().read_manifest().unwrap().manifest.files().map(FileRef::name).collect::<Vec<_>>();
     for entry in fs::read_dir(index.path()).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
-        assert!(listed.contains(&name) || name == "manifest" || name == "lock", "{name} is left over");
+        assert!(listed.contains(&name) || name == "manifest" || name.ends_with("lock"), "{name} is left over");
     }
 }
 
@@ -82,12 +82,12 @@ fn a_change_that_trains_is_all_or_nothing() {
 fn a_creation_that_failed_can_be_repeated() {
     let scratch = tempfile::tempdir().unwrap();
     let model = Index::create(scratch.path().join("model"), IndexOptions::new(4)).unwrap();
-    let manifest = model.folder().read_manifest().unwrap().0;
+    let manifest = model.folder().read_manifest().unwrap().manifest;
     for step in 0.. {
-        let folder = Folder::at(&scratch.path().join(format!("{step}/index"))).unwrap();
+        let folder = Folder::make(&scratch.path().join(format!("{step}/index"))).unwrap();
         folder.steps_to_failure.store(step, Relaxed);
         if folder.create(&manifest).is_ok() {
-            return assert!(step >= 8, "{step}");
+            return assert!(step >= 6, "{step}");
         }
         let index = Index::open(folder.path()).or_else(|_| Index::create(folder.path(), IndexOptions::new(4)));
         assert!(index.unwrap().is_empty().unwrap());
