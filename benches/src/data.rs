@@ -4,8 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use mv_cli::input::{Batch, Source};
 use mv_index::{Document, Generator, Index, Progress};
+use mv_input::{Batch, Source};
 
 /// Each document's metadata puts it in one of this many buckets, for filters.
 pub const BUCKETS: usize = 1000;

@@ -1,8 +1,8 @@
 //! The readers of users' files. The first line is the file's role and extension, and the rest is the file.
 #![no_main]
 
-use mv_cli::input::{Source, read_ids, read_qrels, read_texts};
 use mv_fuzz::folder_with;
+use mv_input::{Options, Source, read_ids, read_qrels, read_texts};
 
 fn read_all(source: Source) {
     for batch in source.open().into_iter().flatten().flatten() {
@@ -33,9 +33,12 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         "vectors" => read_all(Source { vectors: path, ..Source::default() }),
         "metadata" => read_all(Source { vectors: with_ids, metadata: Some(path), ..Source::default() }),
         "doclens" => read_all(Source { vectors: rows, doclens: Some(path), ..Source::default() }),
+        "mask" => read_all(Source { vectors: rows, mask: Some(path), ..Source::default() }),
         "ids" => drop(read_ids(&path)),
         "qrels" => drop(read_qrels(&path)),
-        "texts" => read_texts(&path).into_iter().flatten().take_while(Result::is_ok).for_each(drop),
+        "texts" => {
+            read_texts(&path, &Options::default()).into_iter().flatten().take_while(Result::is_ok).for_each(drop)
+        }
         _ => {}
     }
 });

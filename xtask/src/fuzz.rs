@@ -14,7 +14,7 @@ const TARGETS: [(&str, &str); 7] = [
     ("filter", "mv-index"),
     ("open_index", "mv-index"),
     ("operations", "mv-index"),
-    ("input", "mv-cli"),
+    ("input", "mv-input"),
 ];
 
 pub fn run(mut args: &[&str]) -> Result<()> {

@@ -3,39 +3,43 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use mv_cli::input::{Batch, Layout, Source};
 use mv_index::{IndexOptions, Metric};
+use mv_input::{Batch, Layout, Options, Source};
 
 #[derive(clap::Args)]
 pub struct VectorFiles {
-    /// The documents' vectors: .npy, .npz, .safetensors, .parquet, .jsonl or .fvecs
+    /// The documents' vectors: .npy, .npz, .safetensors, .parquet, .jsonl, .json or .fvecs
     #[arg(long, value_name = "FILE")]
     vectors: Option<PathBuf>,
     /// How many vectors each document has: .npy or text
     #[arg(long, value_name = "FILE", requires = "vectors")]
     doclens: Option<PathBuf>,
+    /// Which rows count, such as an attention mask: .npy
+    #[arg(long, value_name = "FILE", requires = "vectors")]
+    mask: Option<PathBuf>,
     /// One id for each document: text or .npy
     #[arg(long, value_name = "FILE", requires = "vectors")]
     ids: Option<PathBuf>,
-    /// One row of fields for each document: JSON Lines or CSV
+    /// One row of fields for each document: JSON, CSV, TSV or Parquet
     #[arg(long, value_name = "FILE", requires = "vectors")]
     metadata: Option<PathBuf>,
     /// Which array, column or field holds the vectors, where several could
-    #[arg(long, value_name = "NAME", requires = "vectors")]
-    key: Option<String>,
+    #[arg(long, visible_alias = "key", value_name = "NAME", requires = "vectors")]
+    vector_field: Option<String>,
     /// Where the input has no ids, number the documents from here
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub first_id: u64,
 }
 
 impl VectorFiles {
-    pub fn source(&self) -> Option<Source> {
+    pub fn source(&self, options: Options) -> Option<Source> {
         Some(Source {
             vectors: self.vectors.clone()?,
-            key: self.key.clone(),
             doclens: self.doclens.clone(),
+            mask: self.mask.clone(),
             ids: self.ids.clone(),
             metadata: self.metadata.clone(),
+            options: Options { vector_field: self.vector_field.clone(), ..options },
         })
     }
 }

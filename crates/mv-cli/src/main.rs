@@ -2,9 +2,9 @@
 
 mod commands;
 mod documents;
-mod plot;
 mod progress;
 mod queries;
+mod reading;
 mod results;
 mod target;
 mod terminal;
@@ -26,7 +26,7 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            terminal::tell(format_args!("error: {error:#}"));
+            terminal::tell(format_args!("error: {:#}", reading::advised(error, mv_input::Role::Documents)));
             ExitCode::FAILURE
         }
     }

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use mv_cli::input::{Layout, Source, read_ids, read_texts};
+use mv_index::metrics::Latency;
 use mv_index::{Index, SearchOptions};
+use mv_input::{Layout, Options, Qrels, Repeats, Role, Source, read_ids, read_texts};
 
 use crate::progress::Bar;
+use crate::reading::{Quotes, advised, tell_notes};
 use crate::results::Row;
 use crate::{documents, terminal, text};
 
@@ -17,15 +19,24 @@ pub struct QueryFiles {
     /// The queries' vectors, in any format that `add --vectors` reads
     #[arg(long, value_name = "FILE", group = "asked")]
     queries: Option<PathBuf>,
-    /// The queries as text: .jsonl, .tsv, .csv, or .txt with one on each line
+    /// The queries as text: .jsonl, .json, .parquet, .tsv, .csv, or .txt with one on each line
     #[arg(long, value_name = "FILE", group = "asked")]
     text_queries: Option<PathBuf>,
     /// How many vectors each query has
     #[arg(long, value_name = "FILE", requires = "queries")]
     query_doclens: Option<PathBuf>,
     /// Which array, column or field holds the queries' vectors
-    #[arg(long, value_name = "NAME", requires = "queries")]
-    query_key: Option<String>,
+    #[arg(long, visible_alias = "query-key", value_name = "NAME", requires = "queries")]
+    query_vector_field: Option<String>,
+    /// Which column or field holds the queries' text
+    #[arg(long, value_name = "NAME", requires = "text_queries")]
+    query_text_field: Option<String>,
+    /// Which column or field holds the queries' ids
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    query_id_field: Vec<String>,
+    /// What quotes in a table of queries do, where the file leaves it open
+    #[arg(long, value_enum, requires = "text_queries")]
+    query_quotes: Option<Quotes>,
     /// One id for each query [default: the file's own, or 0, 1, ...]
     #[arg(long, value_name = "FILE")]
     query_ids: Option<PathBuf>,
@@ -48,45 +59,89 @@ enum Encoded {
 }
 
 impl QueryFiles {
-    /// Reads the files, unless a `question` takes their place.
-    pub fn load(&self, index: &Index, question: Option<&str>) -> Result<Queries> {
-        let limit = self.limit.unwrap_or(usize::MAX);
-        if let Some(path) = &self.queries {
-            let queries = self.read_vectors(path, index)?;
-            require_any(&queries, path)?;
-            let (ids, vectors) = queries.into_iter().take(limit).unzip();
-            return Ok(Queries { ids, encoded: Encoded::Vectors(vectors) });
-        }
-        if let Some(file) = question.filter(|question| Path::new(question).is_file()) {
+    /// A question from the command line, in place of the files.
+    pub fn ask(&self, index: &Index, question: &str) -> Result<Queries> {
+        if Path::new(question).is_file() {
             terminal::tell(format_args!(
-                "note: {file:?} is taken as a question; a file needs --queries or --text-queries"
+                "note: {question:?} is taken as a question; a file needs --queries or --text-queries"
             ));
         }
-        let (mut ids, mut texts) = (vec!["0".to_owned()], Vec::from_iter(question.map(str::to_owned)));
-        if let Some(path) = &self.text_queries {
-            (ids, texts) =
-                read_texts(path)?.map(|text| text.map(|text| (text.id, text.text))).collect::<Result<_>>()?;
-            require_any(&texts, path)?;
+        self.encode(index, vec![("0".to_owned(), question.to_owned())], None)
+    }
+
+    /// With `qrels`, only the queries that have labels.
+    pub fn load(&self, index: &Index, qrels: Option<&Qrels>) -> Result<Queries> {
+        let options = Options {
+            role: Role::Queries,
+            id_fields: self.query_id_field.clone(),
+            text_field: self.query_text_field.clone(),
+            vector_field: self.query_vector_field.clone(),
+            quotes: self.query_quotes.map(Into::into),
+            repeats: Repeats::Allow,
+            ..Options::default()
+        };
+        let advised = |error| advised(error, Role::Queries);
+        let path = self.queries.as_ref().or(self.text_queries.as_ref()).context("give --queries or --text-queries")?;
+        if self.queries.is_none() {
+            let texts = self.read_texts(path, &options, index).map_err(advised)?;
+            return self.encode(index, require_any(texts, path)?, qrels);
         }
+        let queries = self.read_vectors(path, &options, index).map_err(advised)?;
+        tell_notes(&options);
+        let (ids, vectors) = self.select(require_any(queries, path)?, qrels)?;
+        Ok(Queries { ids, encoded: Encoded::Vectors(vectors) })
+    }
+
+    fn encode(&self, index: &Index, mut texts: Vec<(String, String)>, qrels: Option<&Qrels>) -> Result<Queries> {
         if let Some(path) = &self.query_ids {
-            ids = read_ids(path)?;
+            let ids = read_ids(path)?;
             ensure!(ids.len() == texts.len(), "{}: {} ids, but {} queries", path.display(), ids.len(), texts.len());
+            texts.iter_mut().zip(ids).for_each(|((own, _), id)| *own = id);
         }
-        ids.truncate(limit);
-        let questions = text::Questions::encode(index, self.model.as_deref(), &texts[..ids.len()], &Bar::new())?;
+        let (ids, texts) = self.select(texts, qrels)?;
+        let questions = text::Questions::encode(index, self.model.as_deref(), &texts, &Bar::new())?;
         Ok(Queries { ids, encoded: Encoded::Text(questions) })
     }
 
-    fn read_vectors(&self, path: &Path, index: &Index) -> Result<Vec<(String, Vec<f32>)>> {
+    /// The ids and the queries that count. A benchmark's file holds those of all its splits.
+    fn select<T>(&self, mut queries: Vec<(String, T)>, qrels: Option<&Qrels>) -> Result<(Vec<String>, Vec<T>)> {
+        if let Some(Qrels { grades, .. }) = qrels {
+            let all = queries.len();
+            queries.retain(|(id, _)| grades.contains_key(id));
+            let example = grades.keys().next().map_or("", String::as_str);
+            ensure!(
+                !queries.is_empty(),
+                "no query has labels, which are for ids such as {example:?}; give --query-ids"
+            );
+            if queries.len() < all {
+                terminal::tell(format_args!("note: measuring the {} of {all} queries that have labels", queries.len()));
+            }
+        }
+        Ok(queries.into_iter().take(self.limit.unwrap_or(usize::MAX)).unzip())
+    }
+
+    fn read_texts(&self, path: &Path, options: &Options, index: &Index) -> Result<Vec<(String, String)>> {
+        if text::is_files(path) {
+            return text::read_files(path, index);
+        }
+        let mut texts = Vec::new();
+        for text in read_texts(path, options)? {
+            let text = text?;
+            texts.push((text.id.unwrap_or_else(|| texts.len().to_string()), text.text));
+        }
+        Ok(texts)
+    }
+
+    fn read_vectors(&self, path: &Path, options: &Options, index: &Index) -> Result<Vec<(String, Vec<f32>)>> {
         let source = Source {
             vectors: path.to_owned(),
-            key: self.query_key.clone(),
             doclens: self.query_doclens.clone(),
             ids: self.query_ids.clone(),
-            metadata: None,
+            options: options.clone(),
+            ..Source::default()
         };
         let (info, mut queries, mut has_ids) = (index.info()?, Vec::new(), false);
-        let hinted = |error: anyhow::Error| match read_texts(path).map(|mut texts| texts.next()) {
+        let hinted = |error: anyhow::Error| match read_texts(path, options).map(|mut texts| texts.next()) {
             Ok(Some(Ok(_))) => anyhow::anyhow!("{error:#}; for queries that are text, use --text-queries"),
             _ => error,
         };
@@ -110,9 +165,9 @@ impl QueryFiles {
     }
 }
 
-fn require_any<T>(queries: &[T], path: &Path) -> Result<()> {
+fn require_any<T>(queries: Vec<T>, path: &Path) -> Result<Vec<T>> {
     ensure!(!queries.is_empty(), "{}: there are no queries in it", path.display());
-    Ok(())
+    Ok(queries)
 }
 
 impl Queries {
@@ -132,6 +187,14 @@ impl Queries {
     /// Each query's results. With `per_text`, a text that was split appears once.
     pub fn search(&self, index: &Index, options: &SearchOptions, per_text: bool) -> Result<Vec<Vec<Row>>> {
         text::search(index, &self.vectors(), options, per_text)
+    }
+
+    /// How long one query takes to encode, if they are text.
+    pub fn encoding_latency(&self) -> Result<Option<Latency>> {
+        match &self.encoded {
+            Encoded::Vectors(_) => Ok(None),
+            Encoded::Text(questions) => questions.latency().map(Some),
+        }
     }
 
     /// Finds the matching words of the passages in [`Queries::search`]'s results, if the queries are text.

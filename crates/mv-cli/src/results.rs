@@ -1,10 +1,10 @@
 //! Search results as a table, JSON or a TREC run.
 
 use std::io::Write;
-use std::ops::Range;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::terminal::{self, printable};
@@ -30,16 +30,30 @@ pub struct Row {
 pub struct Passage {
     pub passage: usize,
     pub text: String,
-    /// Bytes of the text.
-    #[serde(serialize_with = "as_pairs")]
-    pub highlights: Vec<Range<usize>>,
+    /// Bytes of the text, as the snippet is.
+    pub highlights: Vec<[usize; 2]>,
+    pub snippet: [usize; 2],
+    #[serde(flatten)]
+    pub file: Option<InFile>,
     #[cfg(feature = "text")]
     #[serde(skip)]
     pub hit: mv_index::text::TextHit,
 }
 
-fn as_pairs<S: Serializer>(ranges: &[Range<usize>], out: S) -> Result<S::Ok, S::Error> {
-    out.collect_seq(ranges.iter().map(|range| [range.start, range.end]))
+/// A passage's place in its file. Offsets are bytes of the file.
+#[derive(Serialize)]
+pub struct InFile {
+    pub path: PathBuf,
+    pub line: usize,
+    pub start: usize,
+    pub end: usize,
+    pub file_highlights: Vec<[usize; 2]>,
+}
+
+impl Passage {
+    pub fn show_whole(&mut self) {
+        self.snippet = [0, self.text.len()];
+    }
 }
 
 pub fn print(out: &mut dyn Write, format: Format, queries: &[String], results: &[Vec<Row>]) -> Result<()> {
@@ -81,10 +95,7 @@ fn table(out: &mut dyn Write, hits: &[Row]) -> Result<()> {
     for (row, rank) in hits.iter().zip(1u64..) {
         let is_readable = row.score == 0.0 || (0.01..1e5).contains(&row.score.abs());
         let score = if is_readable { format!("{:.4}", row.score) } else { format!("{:.3e}", row.score) };
-        write!(out, "{rank:>4} {score:>10}  {}", printable(&row.id))?;
-        if let Some(later) = row.passage.as_ref().filter(|passage| passage.passage > 0) {
-            write!(out, " (passage {})", later.passage)?;
-        }
+        write!(out, "{rank:>4} {score:>10}  {}", printable(&place(row)))?;
         if !row.metadata.is_empty() {
             write!(out, "  {}", printable(&serde_json::to_string(&row.metadata)?))?;
         }
@@ -96,18 +107,38 @@ fn table(out: &mut dyn Write, hits: &[Row]) -> Result<()> {
     Ok(())
 }
 
-/// On one line, with the matching words in colour on a terminal and between asterisks elsewhere.
-fn highlighted(Passage { text, highlights, .. }: &Passage) -> String {
-    let flat = |text: &str| printable(&text.replace(['\n', '\r', '\t'], " "));
-    let (mut shown, mut done) = (String::new(), 0);
-    for range in highlights {
-        let word = flat(&text[range.clone()]);
-        shown += &flat(&text[done..range.start]);
+/// `path:line` as editors and terminals open it, or else the id.
+fn place(row: &Row) -> String {
+    match &row.passage {
+        Some(Passage { file: Some(InFile { path, line, .. }), .. }) => {
+            let here = std::env::current_dir().and_then(std::fs::canonicalize).unwrap_or_default();
+            format!("{}:{line}", path.strip_prefix(here).unwrap_or(path).display())
+        }
+        Some(Passage { passage: passage @ 1.., .. }) => format!("{} (passage {passage})", row.id),
+        _ => row.id.clone(),
+    }
+}
+
+/// The snippet on one line, with the matching words in colour on a terminal and between asterisks elsewhere.
+fn highlighted(passage: &Passage) -> String {
+    let Passage { text, highlights, snippet: [start, end], .. } = passage;
+    let ellipsis = |is_cut: bool| if is_cut { "…" } else { "" };
+    let (mut shown, mut done) = (ellipsis(*start > 0).to_owned(), *start);
+    for &[from, to] in highlights.iter().filter(|[from, to]| start <= from && to <= end) {
+        let word = on_one_line(&text[from..to]);
+        shown += &on_one_line(&text[done..from]);
         shown += &match console::colors_enabled() {
             true => console::style(word).bold().red().to_string(),
             false => format!("**{word}**"),
         };
-        done = range.end;
+        done = to;
     }
-    shown + &flat(&text[done..])
+    shown + &on_one_line(&text[done..*end]) + ellipsis(*end < text.len())
+}
+
+/// With one space for each run of white space.
+fn on_one_line(text: &str) -> String {
+    let mut letters: Vec<char> = text.chars().map(|c| if c.is_ascii_whitespace() { ' ' } else { c }).collect();
+    letters.dedup_by(|next, kept| *next == ' ' && *kept == ' ');
+    printable(&String::from_iter(letters))
 }

@@ -1,4 +1,4 @@
-//! The index that `add` writes to: opened, or made if it is missing.
+//! The index that `add` or `sync` writes to: opened, or made if it is missing.
 
 use std::fmt::{Debug, Write as _};
 use std::fs;
@@ -79,23 +79,32 @@ impl Target<'_> {
         }
     }
 
-    /// Commits what `fill` writes. A missing index is made for vectors like `base`, and removed again on an error.
+    /// Commits what `fill` writes, in an index as [`Target::change`] gives it.
     pub fn write<T>(
         &self,
         base: Option<IndexOptions>,
         fill: impl FnOnce(&Index, &mut Writer) -> Result<T>,
     ) -> Result<(Index, T)> {
+        self.change(base, |index| {
+            let mut writer = index.writer(self.bar.progress())?;
+            let outcome = fill(index, &mut writer)?;
+            writer.commit()?;
+            Ok(outcome)
+        })
+    }
+
+    /// A missing index is made for vectors like `base`, and removed again if `change` fails and leaves it empty.
+    pub fn change<T>(
+        &self,
+        base: Option<IndexOptions>,
+        change: impl FnOnce(&Index) -> Result<T>,
+    ) -> Result<(Index, T)> {
         let had_folder = self.path.exists();
         let index = self.open_or_create(base.map(|base| self.settings.applied_to(base)))?;
-        let transaction = || -> Result<T> {
-            self.settings.check(&index.options()?)?;
-            let mut writer = index.writer(self.bar.progress())?;
-            let outcome = fill(&index, &mut writer)?;
-            writer.commit()?;
+        let outcome = self.settings.check(&index.options()?).and_then(|()| change(&index));
+        if outcome.is_ok() {
             let _ = fs::remove_file(self.path.join(UNFINISHED));
-            Ok(outcome)
-        };
-        let outcome = transaction();
+        }
         if outcome.is_err() && self.discard_unfinished(&index).unwrap_or(false) && !had_folder {
             let _ = fs::remove_dir(self.path);
         }

@@ -24,7 +24,7 @@ pub struct Encoding {
     pub vectors: Vec<f32>,
     /// For each row, the bytes of the text that it stands for; `None` for a marker or a query's `[MASK]`.
     pub spans: Vec<Option<Range<usize>>>,
-    /// Whether [`Model::encode_documents_truncated`] left out the end of the text.
+    /// Whether the end of the text was left out, by a call that truncates.
     pub truncated: bool,
 }
 
@@ -90,7 +90,16 @@ impl Model {
     /// Encodes queries. A short one is filled to the model's query length, usually 32; a longer one is kept whole,
     /// or refused past [`Model::max_tokens`]. A blank one has no vectors.
     pub fn encode_queries(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Encoding>> {
-        let mut encodings = self.encode(texts, &self.recipe.query, None)?;
+        self.encode_queries_cut_at(texts, None)
+    }
+
+    /// Like [`Model::encode_queries`], but of a query past [`Model::max_tokens`] it keeps the start.
+    pub fn encode_queries_truncated(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Encoding>> {
+        self.encode_queries_cut_at(texts, Some(self.max_tokens()))
+    }
+
+    fn encode_queries_cut_at(&self, texts: &[impl AsRef<str>], cut_at: Option<usize>) -> Result<Vec<Encoding>> {
+        let mut encodings = self.encode(texts, &self.recipe.query, cut_at)?;
         for blank in encodings.iter_mut().filter(|encoding| encoding.spans.iter().all(Option::is_none)) {
             *blank = Encoding::default();
         }

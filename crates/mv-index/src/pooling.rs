@@ -10,6 +10,7 @@
 
 use mv_kernels::active;
 use mv_quant::{kmeans, normalize};
+use rayon::prelude::*;
 
 use crate::document::clean;
 use crate::error::require;
@@ -50,6 +51,14 @@ pub fn pool(vectors: &[f32], dim: usize, metric: Metric, factor: usize) -> Resul
         }
     }
     Ok(pooled)
+}
+
+/// [`pool`] for many documents, given as ids and vectors, on all cores. An error names its document.
+pub fn pool_all(documents: &[(&str, &[f32])], dim: usize, metric: Metric, factor: usize) -> Result<Vec<Vec<f32>>> {
+    let one = |(id, vectors): &(&str, &[f32])| {
+        pool(vectors, dim, metric, factor).map_err(|error| error.about(format_args!("document {id:?}")))
+    };
+    in_pool(|| documents.par_iter().map(one).collect::<Vec<_>>()).into_iter().collect()
 }
 
 /// The row of the most typical member, and the members' mean direction at the length of that member.

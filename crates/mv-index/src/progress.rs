@@ -13,6 +13,8 @@ pub enum Stage {
     Waiting,
     /// Fetching a text model, in bytes.
     Downloading,
+    /// Looking for changes in a folder's files.
+    Reading,
     /// Turning texts into vectors.
     Embedding,
     /// Fitting centroids and choosing codes.

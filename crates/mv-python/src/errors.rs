@@ -28,6 +28,11 @@ pub(crate) fn wrong_type(message: &'static str) -> PyErr {
     classes::InputTypeError::new_err(message)
 }
 
+/// Issues an `InputWarning`, which the user may have turned into an exception.
+pub(crate) fn warn(py: Python<'_>, message: &str) -> PyResult<()> {
+    py.import("mv_index._inputs")?.call_method1("warn", (message,)).map(drop)
+}
+
 pub(crate) fn raise(error: impl Into<Error>) -> PyErr {
     let error = error.into();
     let message = error.to_string();

@@ -26,7 +26,7 @@ mod _native {
 
     #[cfg(feature = "text")]
     #[pymodule_export]
-    use crate::text::{Model, TextIndex};
+    use crate::text::{Model, TextIndex, sync};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use mv_index::text::{self, Length, Per, Text, TextHit};
+use mv_index::text::{self, Length, Location, Marks, Per, Question, SyncOptions, Text, TextHit};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 
 use crate::arrays::from_json;
-use crate::errors::{count, invalid, raise};
+use crate::errors::{count, invalid, raise, warn};
 use crate::reader::Reader;
 use crate::request::Request;
 use crate::watch::Watch;
@@ -44,11 +44,78 @@ impl Model {
 #[pyclass(frozen, module = "mv_index._native")]
 pub(crate) struct TextIndex(text::TextIndex);
 
-/// Python counts characters where Rust counts bytes.
-fn hit_json(hit: TextHit, words: &[Range<usize>]) -> Value {
-    let at = |byte: usize| hit.text[..byte].chars().count();
-    let highlights: Vec<_> = words.iter().map(|word| (at(word.start), at(word.end))).collect();
-    json!([hit.id, hit.score, hit.normalized_score, hit.metadata, hit.passage, hit.text, highlights])
+/// The fields of `mv_index.TextHit`. Within a passage, Python counts characters where Rust counts bytes.
+fn hit_json(hit: TextHit, marks: Marks) -> Value {
+    let characters = |bytes: &Range<usize>| [bytes.start, bytes.end].map(|byte| hit.text[..byte].chars().count());
+    let bytes = |range: &Range<usize>| [range.start, range.end];
+    let location = marks.location.map(|Location { path, line, passage, highlights, .. }| {
+        let highlights: Vec<_> = highlights.iter().map(bytes).collect();
+        json!({"path": path, "line": line, "start": passage.start, "end": passage.end, "highlights": highlights})
+    });
+    json!({
+        "id": hit.id,
+        "score": hit.score,
+        "normalized_score": hit.normalized_score,
+        "metadata": hit.metadata,
+        "passage": hit.passage,
+        "text": hit.text,
+        "highlights": marks.highlights.iter().map(characters).collect::<Vec<_>>(),
+        "snippet": characters(&marks.snippet),
+        "location": location,
+    })
+}
+
+/// The keyword arguments of `Index.sync`.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub(crate) struct SyncArguments {
+    include: Vec<String>,
+    exclude: Vec<String>,
+    gitignore: bool,
+    follow_links: bool,
+    max_file_bytes: Option<i64>,
+    passage_tokens: Option<i64>,
+}
+
+impl SyncArguments {
+    fn into_options(self) -> PyResult<SyncOptions> {
+        let mut options = SyncOptions::default();
+        options.passage_tokens = self.passage_tokens.map(|tokens| count("passage_tokens", tokens)).transpose()?;
+        let selection = &mut options.selection;
+        selection.include = self.include;
+        selection.exclude = self.exclude;
+        selection.obey_gitignore = self.gitignore;
+        selection.follow_links = self.follow_links;
+        if let Some(bytes) = self.max_file_bytes {
+            selection.max_file_bytes = count("max_file_bytes", bytes)? as u64;
+        }
+        Ok(options)
+    }
+}
+
+/// Returns the report, and the index with its model if that is loaded by now.
+#[pyfunction]
+pub(crate) fn sync<'py>(
+    py: Python<'py>,
+    reader: &Reader,
+    loaded: Option<&TextIndex>,
+    folder: PathBuf,
+    arguments: SyncArguments,
+) -> PyResult<(Bound<'py, PyAny>, Option<TextIndex>)> {
+    let (index, options, mut watch) = (&reader.index, arguments.into_options()?, Watch::new());
+    let (progress, mut loaded) = (watch.progress(), loaded.map(|loaded| loaded.0.clone()));
+    let with_model = || {
+        let texts = loaded.take().map_or_else(|| text::TextIndex::open(index.clone(), &progress), Ok)?;
+        Ok(loaded.insert(texts).clone())
+    };
+    let synced = watch.run(py, || text::sync(index, folder, &options, with_model, &progress))?;
+    Ok((from_json(py, &synced.to_json())?, loaded.map(TextIndex)))
+}
+
+impl TextIndex {
+    fn warn_of_truncation(&self, py: Python<'_>, questions: &[Question]) -> PyResult<()> {
+        self.0.truncation_note(questions).map_or(Ok(()), |note| warn(py, &note))
+    }
 }
 
 #[pymethods]
@@ -72,6 +139,7 @@ impl TextIndex {
         texts: Vec<(String, String, Option<String>)>,
         passage_tokens: Option<i64>,
         truncate: Option<i64>,
+        pool_factor: i64,
     ) -> PyResult<usize> {
         let length = match (passage_tokens, truncate) {
             (None, None) => Length::Split,
@@ -86,20 +154,24 @@ impl TextIndex {
         };
         let (writer, watch) = writer.open()?;
         let progress = watch.progress();
-        Ok(watch.run(py, || self.0.add_to(writer, texts.into_iter().map(parse), length, &progress))?.passages)
+        let index = self.0.clone().with_pool_factor(count("pool_factor", pool_factor)?);
+        Ok(watch.run(py, || index.add_to(writer, texts.into_iter().map(parse), length, &progress))?.passages)
     }
 
     fn encode_query<'py>(&self, py: Python<'py>, question: &str) -> PyResult<Bound<'py, PyArray1<f32>>> {
-        Ok(PyArray1::from_vec(py, py.detach(|| self.0.encode_query(question)).map_err(raise)?.vectors))
+        let question = py.detach(|| self.0.encode_query(question)).map_err(raise)?;
+        self.warn_of_truncation(py, std::slice::from_ref(&question))?;
+        Ok(PyArray1::from_slice(py, &question.vectors))
     }
 
     fn search<'py>(&self, py: Python<'py>, questions: Vec<String>, request: &Request) -> PyResult<Bound<'py, PyAny>> {
         let mut watch = Watch::new();
         let progress = watch.progress();
         let queries = watch.run(py, || self.0.encode_queries(&questions, &progress))?;
+        self.warn_of_truncation(py, &queries)?;
         let mut lists = Vec::new();
         for query in &queries {
-            let marked = |hit: TextHit| self.0.highlights(query, &hit).map(|words| hit_json(hit, &words));
+            let marked = |hit: TextHit| self.0.marks(query, &hit).map(|marks| hit_json(hit, marks));
             let search = || -> mv_index::Result<Value> {
                 let found = request.with_options(|options| self.0.search(query, options, Per::Text))?;
                 found.into_iter().map(marked).collect()

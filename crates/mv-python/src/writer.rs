@@ -1,9 +1,8 @@
 //! A transaction, which `mv_index.Index` drives.
 
-use mv_index::pooling::pool;
-use mv_index::{Error, Metric, in_pool};
+use mv_index::pooling::pool_all;
+use mv_index::{Error, Metric};
 use pyo3::prelude::*;
-use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::arrays::with_documents;
@@ -23,12 +22,8 @@ pub(crate) struct Writer {
     process: u32,
 }
 
-fn about(id: &str, problem: impl std::fmt::Display) -> Error {
-    Error::Invalid(format!("document {id:?}: {problem}"))
-}
-
 pub(crate) fn bad_metadata(id: &str, error: &serde_json::Error) -> Error {
-    about(id, format_args!("its metadata: {error}"))
+    Error::Invalid(format!("document {id:?}: its metadata: {error}"))
 }
 
 fn delete(writer: &mut mv_index::Writer, id: &str, has_texts: bool) -> mv_index::Result<bool> {
@@ -80,15 +75,13 @@ impl Writer {
                 writer.add(id, vectors, metadata.as_ref())
             })
         };
-        let pool_one =
-            |(id, vectors): (&String, &&[f32])| pool(vectors, dim, metric, factor).map_err(|error| about(id, error));
         with_documents(&chunk, |documents| {
             watch.run(py, || {
                 if factor == 1 {
                     return add_all(documents);
                 }
-                let pooled: Vec<_> = in_pool(|| ids.par_iter().zip(documents).map(pool_one).collect());
-                let pooled: Vec<Vec<f32>> = pooled.into_iter().collect::<Result<_, _>>()?;
+                let named: Vec<_> = ids.iter().map(String::as_str).zip(documents.iter().copied()).collect();
+                let pooled = pool_all(&named, dim, metric, factor)?;
                 add_all(&pooled.iter().map(Vec::as_slice).collect::<Vec<_>>())
             })
         })?;

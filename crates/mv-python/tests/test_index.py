@@ -18,7 +18,8 @@ def test_ids_keep_their_documents(create):
     index.add(list("abc"), np.eye(8)[:3], metadata=[{"n": n} for n in range(3)])
     assert index.delete(["a", "a", "missing"]) == 1
     index = Index.open(index.path)
-    index.add(["d", "b", "b"], np.eye(8)[3:6])
+    with pytest.warns(mv_index.InputWarning):
+        index.add(["d", "b", "b"], np.eye(8)[3:6])
     index.compact()
     assert (index.search(axis(2))[0].id, index["c"].metadata) == ("c", {"n": 2})
     assert (len(index), "a" in index, index.get("a")) == (3, False, None)

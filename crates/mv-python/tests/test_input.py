@@ -134,7 +134,6 @@ def test_not_finite(create, bad):
         ((["a"], [E1], None, 5), "a dict or None for each document, not 5"),
         (([7], [E1]), "ids must be strings"),
         ((["a"], [E1], None, [{}, {}]), "1 ids but 2 entries"),
-        ((["a"], [E1], None, [{"x": float("nan")}]), "metadata of document 'a'"),
         ((["a"], [E1], None, [{"x": object()}]), "not JSON-like"),
     ],
 )

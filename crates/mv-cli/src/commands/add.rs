@@ -2,11 +2,13 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use mv_cli::input::{Layout, Source};
+use mv_index::pooling::pool_all;
 use mv_index::{Index, IndexOptions};
+use mv_input::{Layout, Options, Source};
 
 use crate::documents::{self, VectorFiles};
 use crate::progress::Bar;
+use crate::reading::{Reading, tell_notes};
 use crate::target::{Settings, Target, require_unused};
 use crate::terminal::{counted, tell};
 use crate::text;
@@ -20,16 +22,24 @@ pub struct Args {
     vectors: VectorFiles,
     #[command(flatten)]
     texts: TextFiles,
+    /// Keep about one vector in N of each document, by merging similar ones
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    pool_factor: u16,
+    #[command(flatten)]
+    reading: Reading,
     #[command(flatten)]
     settings: Settings,
 }
 
 #[derive(clap::Args)]
-#[group(conflicts_with_all = ["vectors", "doclens", "ids", "metadata", "key"])]
+#[group(conflicts_with_all = ["vectors", "doclens", "ids", "metadata", "mask", "vector_field"])]
 pub struct TextFiles {
-    /// Texts: .jsonl, .tsv, .csv, .txt with one on each line, or a folder of .txt and .md files
+    /// Texts: .jsonl, .json, .parquet, .tsv, .csv, .txt with one on each line, .md, or a folder of .txt and .md files
     #[arg(long, value_name = "FILE_OR_FOLDER")]
     text: Option<PathBuf>,
+    /// Which column or field holds the text
+    #[arg(long, value_name = "NAME")]
+    text_field: Option<String>,
     /// A ColBERT checkpoint on the Hugging Face hub or in a folder; the index remembers it
     #[arg(long, value_name = "NAME_OR_FOLDER")]
     pub model: Option<PathBuf>,
@@ -41,20 +51,30 @@ pub struct TextFiles {
     pub truncate: Option<usize>,
 }
 
+/// What adding texts and adding vectors share.
+pub struct Adding<'a> {
+    pub target: Target<'a>,
+    pub first_id: u64,
+    pub pool_factor: usize,
+}
+
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let bar = Bar::new();
         let target = Target { path: &self.index, settings: &self.settings, bar: &bar };
+        let options = Options { text_field: self.texts.text_field.clone(), ..self.reading.options() };
+        let adding = Adding { target, first_id: self.vectors.first_id, pool_factor: self.pool_factor.into() };
         let (index, added) = match &self.texts.text {
-            Some(path) => text::add(&target, path, &self.texts, self.vectors.first_id)?,
-            None => add_vectors(&target, &self.vectors.source().context("give --vectors")?, self.vectors.first_id)?,
+            Some(path) => text::add(&adding, path, &self.texts, &options)?,
+            None => add_vectors(&adding, &self.vectors.source(options).context("give --vectors")?)?,
         };
         drop(bar);
         Ok(writeln!(out, "added {added}; the index holds {}", index.len()?)?)
     }
 }
 
-fn add_vectors(target: &Target, source: &Source, first_id: u64) -> Result<(Index, String)> {
+fn add_vectors(adding: &Adding, source: &Source) -> Result<(Index, String)> {
+    let Adding { ref target, first_id, pool_factor } = *adding;
     let mut reader = source.open()?;
     let summary = reader.summary();
     if summary.layout == Layout::OneRowEach {
@@ -68,7 +88,12 @@ fn add_vectors(target: &Target, source: &Source, first_id: u64) -> Result<(Index
         let (options, mut count, mut replaced) = (index.options()?, 0, 0);
         for batch in first.map(Ok).into_iter().chain(reader) {
             let batch = batch?;
-            let documents = documents::split(&batch, summary.layout, &options, (first_id, count))?;
+            tell_notes(&source.options);
+            let split = documents::split(&batch, summary.layout, &options, (first_id, count))?;
+            let mut documents: Vec<(&str, &[f32])> = split.iter().map(|(id, vectors)| (&**id, *vectors)).collect();
+            let pooled = (pool_factor > 1).then(|| pool_all(&documents, options.dim, options.metric, pool_factor));
+            let pooled = pooled.transpose()?.unwrap_or_default();
+            documents.iter_mut().zip(&pooled).for_each(|((_, vectors), pooled)| *vectors = pooled);
             for (at, (id, vectors)) in documents.iter().enumerate() {
                 if batch.ids.is_none() {
                     require_unused(index, id)?;

@@ -3,8 +3,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mv_cli::input::read_ids;
 use mv_index::Index;
+use mv_input::read_ids;
 
 use crate::progress::Bar;
 use crate::text;

@@ -9,6 +9,7 @@ mod diagnose;
 mod eval;
 mod info;
 mod search;
+pub mod sync;
 mod tune;
 
 use std::io::Write;
@@ -21,6 +22,8 @@ pub enum Command {
     Demo(demo::Args),
     /// Add or replace documents, all or nothing; a missing index is made
     Add(add::Args),
+    /// Make an index agree with the text files in a folder; a missing index is made
+    Sync(sync::Args),
     /// Find the best documents for a question, or for each query in a file
     Search(search::Args),
     /// Delete documents by id, all or nothing
@@ -44,6 +47,7 @@ impl Command {
         match self {
             Self::Demo(args) => args.run(out),
             Self::Add(args) => args.run(out),
+            Self::Sync(args) => args.run(out),
             Self::Search(args) => args.run(out),
             Self::Delete(args) => args.run(out),
             Self::Compact(args) => args.run(out),

@@ -2,12 +2,12 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mv_cli::input::read_ids;
 use mv_index::{Filter, Index, SearchOptions};
+use mv_input::read_ids;
 use serde_json::Value;
 
 use crate::queries::QueryFiles;
-use crate::results::{self, Format};
+use crate::results::{self, Format, Passage};
 use crate::terminal::tell;
 
 #[derive(clap::Args)]
@@ -48,6 +48,9 @@ pub struct Args {
     /// Show each text once, by its best passage; a TREC run always does
     #[arg(long)]
     per_text: bool,
+    /// Print whole passages, in place of a snippet around the match
+    #[arg(long)]
+    full: bool,
     /// How to print the results
     #[arg(long, value_enum, default_value_t = Format::Table)]
     format: Format,
@@ -75,10 +78,16 @@ impl Args {
             exact: self.exact,
             ..SearchOptions::top(self.k)
         };
-        let queries = self.queries.load(&index, self.question.as_deref())?;
+        let queries = match &self.question {
+            Some(question) => self.queries.ask(&index, question)?,
+            None => self.queries.load(&index, None)?,
+        };
         let is_run = self.format == Format::Trec;
         let mut found = queries.search(&index, &options, self.per_text || is_run)?;
         if is_run { queries.require_distinct_ids() } else { queries.mark(&mut found) }?;
+        if self.full {
+            found.iter_mut().flatten().filter_map(|row| row.passage.as_mut()).for_each(Passage::show_whole);
+        }
         results::print(out, self.format, &queries.ids, &found)
     }
 }

@@ -1,16 +1,19 @@
 //! Takes the place of `mod.rs` in a build without the feature `text`. Such a build cannot tell which passages belong
 //! together, so it neither changes nor searches an index of texts.
 
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use mv_index::metrics::Latency;
 use mv_index::{Hit, Index, SearchOptions, Writer};
+use mv_input::Options;
 use serde_json::Value;
 
-use crate::commands::add::TextFiles;
+use crate::commands::add::{Adding, TextFiles};
+use crate::commands::sync;
 use crate::progress::Bar;
 use crate::results::Row;
-use crate::target::Target;
 
 const MISSING: &str = "this build has no text support; build with the feature `text`";
 
@@ -18,7 +21,19 @@ pub fn require_support(index: &Index) -> Result<()> {
     index.options()?.model.map_or(Ok(()), |_| bail!(MISSING))
 }
 
-pub fn add(_: &Target, _: &Path, _: &TextFiles, _: u64) -> Result<(Index, String)> {
+pub fn add(_: &Adding, _: &Path, _: &TextFiles, _: &Options) -> Result<(Index, String)> {
+    bail!(MISSING)
+}
+
+pub fn sync(_: &sync::Args, _: &mut dyn Write) -> Result<()> {
+    bail!(MISSING)
+}
+
+pub fn is_files(path: &Path) -> bool {
+    path.is_dir()
+}
+
+pub fn read_files(_: &Path, _: &Index) -> Result<Vec<(String, String)>> {
     bail!(MISSING)
 }
 
@@ -28,11 +43,16 @@ pub fn delete(writer: &mut Writer, id: &str) -> mv_index::Result<bool> {
 
 pub fn search(index: &Index, queries: &[&[f32]], options: &SearchOptions, _per_text: bool) -> Result<Vec<Vec<Row>>> {
     require_support(index)?;
-    let row = |Hit { id, score, normalized_score, metadata, .. }| {
-        let metadata = if let Some(Value::Object(fields)) = metadata { fields } else { Default::default() };
-        Row { id, score, normalized_score, metadata, passage: None }
-    };
     Ok(index.search_batch(queries, options)?.into_iter().map(|hits| hits.into_iter().map(row).collect()).collect())
+}
+
+pub fn best_texts(_: &Index, _: &[f32], found: Vec<Hit>, options: &SearchOptions) -> Result<Vec<Row>> {
+    Ok(found.into_iter().take(options.k).map(row).collect())
+}
+
+fn row(Hit { id, score, normalized_score, metadata, .. }: Hit) -> Row {
+    let metadata = if let Some(Value::Object(fields)) = metadata { fields } else { Default::default() };
+    Row { id, score, normalized_score, metadata, passage: None }
 }
 
 pub enum Questions {}
@@ -43,6 +63,10 @@ impl Questions {
     }
 
     pub fn vectors(&self) -> Vec<&[f32]> {
+        match *self {}
+    }
+
+    pub fn latency(&self) -> Result<Latency> {
         match *self {}
     }
 

@@ -10,7 +10,9 @@ fn ids_and_metadata_survive_deletes_and_replacements() {
     shell.write("query.jsonl", "[[1, 0]]");
     shell.ok("add index --vectors first.jsonl");
     assert_eq!(shell.ok("delete index a a missing"), "deleted 1 (1 not found); the index holds 2\n");
-    assert_eq!(shell.ok("add index --vectors second.jsonl"), "added 3 documents (2 replaced); the index holds 3\n");
+    shell.fails("add index --vectors second.jsonl", "row 1 and row 3 differ, but both have the id \"d\"");
+    let added = shell.ok("add index --vectors second.jsonl --keep-last");
+    assert_eq!(added, "added 3 documents (2 replaced); the index holds 3\n");
     shell.ok("compact index");
     assert_eq!(shell.found("search index --queries query.jsonl"), ["c", "d", "b"]);
     assert_eq!(shell.json("search index --queries query.jsonl")[0]["hits"][0]["metadata"], json!({"name": "c"}));
@@ -60,4 +62,21 @@ fn zero_rows_are_padding_except_under_l2() {
     shell.ok("add l2 --vectors padded.npy --metric l2 --doclens doclens.txt");
     assert_eq!(shell.json("search l2 --queries query.jsonl")[0]["hits"][1]["score"], -4.0);
     shell.fails("search l2 --queries padded.npy", "give the doclens");
+}
+
+#[test]
+fn an_ambiguous_file_names_the_option_that_settles_it() {
+    let shell = Shell::new();
+    shell.lines("v.jsonl", [json!({"sku": "x", "a": [[1, 0], [1, 0], [0, 1], [0, 1]], "b": [1]})]);
+    shell.write("m.csv", "day;price\n01/02/2024;1,234");
+    let mut line = "add index --vectors v.jsonl --metadata m.csv --id-field sku --pool-factor 2".to_owned();
+    for (option, value) in [("--date-order", "dmy"), ("--decimal-mark", "comma"), ("--vector-field", "a")] {
+        shell.fails(&line, option);
+        line += &format!(" {option} {value}");
+    }
+    shell.ok(&line);
+    shell.fails("search index --queries v.jsonl", "--query-vector-field");
+    let hit = shell.json("search index --queries v.jsonl --query-key a")[0]["hits"][0].take();
+    assert_eq!((&hit["id"], &hit["metadata"]), (&json!("x"), &json!({"day": "2024-02-01", "price": 1.234, "b": [1]})));
+    assert_eq!(shell.json("info index")["vectors"], 2);
 }

@@ -3,6 +3,10 @@
 mod add;
 #[cfg(feature = "text")]
 mod docs;
+#[cfg(feature = "text")]
+mod folders;
+#[cfg(feature = "text")]
+mod layouts;
 mod measure;
 mod processes;
 mod search;

@@ -18,7 +18,13 @@ fn recall_is_measured_tuned_and_plotted() {
     let report = shell.json(&format!("eval index --queries queries.npy --ef 10 {originals} --plot plot.svg"));
     assert!(expected < 1.0 && (report["recall"]["recall"].as_f64().unwrap() - expected).abs() < 1e-6, "{report}");
     assert_eq!(report["recall"]["reference"], "exact");
-    assert!(std::fs::read_to_string(shell.path("plot.svg")).unwrap().contains("ef 40"));
+    let points = report["points"].as_array().unwrap();
+    let defaults: Vec<_> = points.iter().filter(|point| point["default"] == true).map(|point| &point["ef"]).collect();
+    let info = shell.json("info index");
+    assert_eq!((defaults, &report["index"]["bytes"]), (vec![&info["recall"][0]["ef"]], &info["bytes"]));
+    assert!(points.len() > 3 && points.is_sorted_by_key(|point| point["ef"].as_u64().unwrap_or(u64::MAX)));
+    assert!(points.iter().all(|point| point["latency_ms"]["p50"].as_f64() > Some(0.0)));
+    assert!(std::fs::read_to_string(shell.path("plot.svg")).unwrap().contains("default, "));
     shell
         .fails("eval index --queries queries.npy --vectors vectors.npy --doclens doclens.txt", "0 of the index's 2500");
 

@@ -79,6 +79,6 @@ fn a_search_that_cannot_find_anything_says_why() {
     shell.ok("add index --vectors points.jsonl");
     shell.fails("search index --queries empty.jsonl", "empty.jsonl: there are no queries");
     shell.fails("search index points.jsonl", "a file needs --queries");
-    let output = shell.command("search index --queries points.jsonl --subset ids.csv").output().unwrap();
-    assert!(String::from_utf8_lossy(&output.stderr).contains("none of the subset's ids, such as \"a,1\""));
+    let notes = shell.notes("search index --queries points.jsonl --subset ids.csv");
+    assert!(notes.contains("none of the subset's ids, such as \"a,1\""));
 }

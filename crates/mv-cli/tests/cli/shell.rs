@@ -65,6 +65,15 @@ impl Shell {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    /// What a command that succeeds says on standard error.
+    #[track_caller]
+    pub fn notes(&self, line: &str) -> String {
+        let output = self.command(line).output().unwrap();
+        let notes = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "{line}: {notes}");
+        notes
+    }
+
     #[track_caller]
     pub fn fails(&self, line: &str, cause: &str) {
         let output = self.command(line).output().unwrap();

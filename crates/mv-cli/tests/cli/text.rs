@@ -23,7 +23,7 @@ fn texts_are_split_marked_judged_and_removed_whole() {
     let highlights =
         shell.json("search index moon --filter '_text_id = ?' --param sky.txt")[0]["hits"][0]["highlights"].take();
     assert_eq!(highlights, serde_json::json!([[4, 8]]));
-    assert!(shell.ok("search index water").contains("pets.md (passage 2)"));
+    assert!(shell.ok("search index water").contains("notes/pets.md:5"));
     assert!(!shell.ok("search index water").contains('\u{1b}'));
     assert_eq!(shell.found("search index cat -k 2"), ["pets.md", "pets.md"]);
     assert_eq!(shell.found("search index cat -k 2 --per-text"), ["pets.md", "sky.txt"]);

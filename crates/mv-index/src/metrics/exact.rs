@@ -1,5 +1,7 @@
 //! The true best documents, from the original vectors.
 
+use std::collections::HashSet;
+
 use super::Ranking;
 use crate::error::require;
 use crate::similarity::usim;
@@ -8,6 +10,10 @@ use crate::{Metric, Recall, Reference, Result};
 /// Scores that differ by less than this share are a tie: f32 sums are no more exact.
 const TIE: f32 = 1e-6;
 
+fn least_tying(score: f32) -> f32 {
+    score - TIE * score.abs()
+}
+
 /// Exact f32 search over documents that pass by in batches. It holds only each query's best.
 #[derive(Clone, Debug)]
 pub struct ExactSearch<'a> {
@@ -15,7 +21,7 @@ pub struct ExactSearch<'a> {
     dim: usize,
     metric: Metric,
     pub(super) k: usize,
-    /// The best `k`, and whatever ties with the last of them.
+    /// The best `k` and one more, and whatever ties with the last of them.
     best: Vec<Ranking>,
 }
 
@@ -35,12 +41,11 @@ impl<'a> ExactSearch<'a> {
             }
             let scores = usim(query, &vectors, self.dim, self.metric, None, 1)?;
             let mut all: Vec<f32> = best.iter().map(|(_, score)| *score).chain(scores.iter().copied()).collect();
-            let kth = if all.len() < self.k {
+            let least = if all.len() <= self.k {
                 f32::NEG_INFINITY
             } else {
-                *all.select_nth_unstable_by(self.k - 1, |a, b| b.total_cmp(a)).1
+                least_tying(*all.select_nth_unstable_by(self.k, |a, b| b.total_cmp(a)).1)
             };
-            let least = kth - TIE * kth.abs();
             best.retain(|(_, score)| *score >= least);
             let entering = documents.iter().zip(scores).filter(|(_, score)| *score >= least);
             best.extend(entering.map(|((id, _), score)| ((*id).to_owned(), score)));
@@ -49,7 +54,7 @@ impl<'a> ExactSearch<'a> {
         Ok(())
     }
 
-    /// Each query's best `k`, followed by any that tie with the last of them.
+    /// Each query's best `k`, then one more in case a hit is to be ignored, then any that tie with that.
     pub fn rankings(&self) -> &[Ranking] {
         &self.best
     }
@@ -57,7 +62,8 @@ impl<'a> ExactSearch<'a> {
     /// The recall of `found`, one ranking for each query, which searches at `ef` gave. Empty queries are left out.
     pub fn recall(&self, found: &[Ranking], ef: Option<usize>) -> Recall {
         let share = |(best, found): (&Ranking, &Ranking)| {
-            let right: std::collections::HashSet<&String> = best.iter().map(|(id, _)| id).collect();
+            let least = least_tying(best[self.k.min(best.len()) - 1].1);
+            let right: HashSet<&String> = best.iter().filter(|(_, score)| *score >= least).map(|(id, _)| id).collect();
             found.iter().take(self.k).filter(|(id, _)| right.contains(id)).count() as f64
                 / self.k.min(best.len()) as f64
         };

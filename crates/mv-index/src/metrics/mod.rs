@@ -10,7 +10,7 @@ pub use curve::{Point, Truth, curve};
 pub use exact::ExactSearch;
 pub use latency::Latency;
 pub use meter::RecallMeter;
-pub use relevance::{Labels, Quality};
+pub use relevance::{Labels, Quality, drop_own_hit};
 
 use crate::Hit;
 

@@ -47,6 +47,14 @@ impl Quality {
     }
 }
 
+/// Drops the hit whose id is the query's, as BEIR does, and says whether there was one. Some of its sets hold each
+/// query as a document. A hit that the labels call relevant is no such copy, and stays.
+pub fn drop_own_hit(ranking: &mut Ranking, query: &str, labels: &Labels) -> bool {
+    let is_relevant = labels.get(query).is_some_and(|grade| *grade > 0);
+    let own = ranking.iter().position(|(id, _)| id == query).filter(|_| !is_relevant);
+    own.map(|own| ranking.remove(own)).is_some()
+}
+
 fn discounted_gain(grades: &[i32]) -> f64 {
     grades.iter().zip(2u32..).map(|(grade, place)| f64::from(*grade.max(&0)) / f64::from(place).log2()).sum()
 }

@@ -1,10 +1,13 @@
 //! Splitting, encoding and writing texts.
 
+use std::ops::Range;
+
 use serde_json::{Map, Value};
 
 use super::ids::{SEPARATOR, delete, passage_id};
-use super::{SOURCE_FIELD, TEXT_FIELD, TextIndex};
+use super::{EncodedText, FILE_FIELD, SOURCE_FIELD, TEXT_FIELD, TextIndex};
 use crate::error::require;
+use crate::pooling::pool_all;
 use crate::{Error, Progress, Result, Stage, Writer, in_pool};
 
 /// About a second of BERT's work for one thread, so that progress shows and a cancellation is heard.
@@ -15,7 +18,7 @@ const BATCH_BYTES_PER_THREAD: usize = 2400;
 pub struct Text {
     /// Adding an id again replaces all of the earlier text's passages.
     pub id: String,
-    /// Of any length.
+    /// Of any length. A blank one is kept, and matches nothing.
     pub text: String,
     /// Fields that each of its passages gets.
     pub metadata: Map<String, Value>,
@@ -30,7 +33,7 @@ impl Text {
     fn check(&self) -> Result<()> {
         let id = &self.id;
         require!(!id.contains(SEPARATOR), "the id {id:?} holds U+001F, which is kept for the ids of passages");
-        for field in [TEXT_FIELD, SOURCE_FIELD] {
+        for field in [TEXT_FIELD, SOURCE_FIELD, FILE_FIELD] {
             require!(!self.metadata.contains_key(field), "text {id:?}: the field {field:?} is reserved; rename it");
         }
         Ok(())
@@ -63,12 +66,6 @@ pub struct Added {
     pub truncated: usize,
 }
 
-/// A passage that waits for its batch to fill.
-struct Pending {
-    number: usize,
-    passage: Text,
-}
-
 impl TextIndex {
     /// Adds texts, replacing any with the same ids: all or nothing, durable on return, and in bounded memory.
     pub fn add(&self, texts: impl IntoIterator<Item = Text>, length: Length, progress: &Progress) -> Result<Added> {
@@ -95,59 +92,115 @@ impl TextIndex {
         length: Length,
         progress: &Progress,
     ) -> Result<Added, E> {
-        let (total, batch_bytes) = (texts.size_hint().0, BATCH_BYTES_PER_THREAD * in_pool(rayon::current_num_threads));
-        let (mut added, mut batch, mut bytes) = (Added::default(), Vec::new(), 0);
-        progress.report(Stage::Embedding, 0, total)?;
+        let mut batch = Batch::new(self, length, texts.size_hint().0, progress)?;
         for text in texts {
             let text = text?;
             text.check()?;
-            for (number, passage) in self.passages(&text.text, length)?.into_iter().enumerate() {
-                bytes += passage.len() + 1;
-                let passage = Text { id: text.id.clone(), text: passage.to_owned(), metadata: text.metadata.clone() };
-                batch.push(Pending { number, passage });
-                if bytes >= batch_bytes {
-                    self.write_batch(writer, std::mem::take(&mut batch), length, &mut added)?;
-                    progress.report(Stage::Embedding, added.texts, total)?;
-                    bytes = 0;
-                }
+            batch.push(writer, &text.id, &text.text, |_| text.metadata.clone())?;
+        }
+        batch.write(writer)?;
+        Ok(batch.added)
+    }
+}
+
+/// Passages that wait until there are enough to encode together.
+pub(super) struct Batch<'a> {
+    texts: &'a TextIndex,
+    pub length: Length,
+    /// How many texts are to come in all; zero if that is unknown.
+    total: usize,
+    progress: &'a Progress,
+    pending: Vec<Pending>,
+    bytes: usize,
+    full_bytes: usize,
+    pub added: Added,
+}
+
+struct Pending {
+    number: usize,
+    passage: Text,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(texts: &'a TextIndex, length: Length, total: usize, progress: &'a Progress) -> Result<Self> {
+        progress.report(Stage::Embedding, 0, total)?;
+        let full_bytes = BATCH_BYTES_PER_THREAD * in_pool(rayon::current_num_threads);
+        Ok(Self { texts, length, total, progress, pending: Vec::new(), bytes: 0, full_bytes, added: Added::default() })
+    }
+
+    /// `fields_at` gives the metadata of the passage that starts at this byte. It is called in order.
+    pub fn push(
+        &mut self,
+        writer: &mut Writer,
+        id: &str,
+        text: &str,
+        mut fields_at: impl FnMut(usize) -> Map<String, Value>,
+    ) -> Result<()> {
+        for (number, range) in self.split(text)?.into_iter().enumerate() {
+            self.bytes += range.len() + 1;
+            let metadata = fields_at(range.start);
+            self.pending.push(Pending { number, passage: Text { id: id.into(), text: text[range].into(), metadata } });
+            if self.bytes >= self.full_bytes {
+                self.write(writer)?;
             }
         }
-        self.write_batch(writer, batch, length, &mut added)?;
-        progress.report(Stage::Embedding, added.texts, total)?;
-        Ok(added)
+        Ok(())
     }
 
-    fn passages<'a>(&self, text: &'a str, length: Length) -> Result<Vec<&'a str>> {
-        let tokens = match length {
-            Length::Split => self.model.passage_tokens(),
+    fn split(&self, text: &str) -> Result<Vec<Range<usize>>> {
+        let tokens = match self.length {
+            Length::Split => self.texts.model.passage_tokens(),
             Length::SplitAt(tokens) => tokens,
-            Length::Truncate(_) => return Ok(vec![text]),
+            Length::Truncate(_) => {
+                let start = text.len() - text.trim_start().len();
+                let whole = start..start + text.trim().len();
+                return Ok(vec![whole]);
+            }
         };
-        Ok(self.model.split(text, tokens)?.into_iter().map(|range| &text[range]).collect())
+        Ok(self.texts.model.split(text, tokens)?)
     }
 
-    fn write_batch(&self, writer: &mut Writer, batch: Vec<Pending>, length: Length, added: &mut Added) -> Result<()> {
-        let texts: Vec<&str> = batch.iter().map(|pending| pending.passage.text.as_str()).collect();
-        let encodings = in_pool(|| match length {
-            Length::Truncate(tokens) => self.model.encode_documents_truncated(&texts, tokens),
-            _ => self.model.encode_documents(&texts),
-        })?;
-        for (Pending { number, passage }, encoding) in batch.into_iter().zip(encodings) {
+    /// Encodes and writes all that is waiting.
+    pub fn write(&mut self, writer: &mut Writer) -> Result<()> {
+        let encodings = self.encode()?;
+        for (Pending { number, passage }, encoding) in self.pending.drain(..).zip(encodings) {
             let Text { id, mut text, mut metadata } = passage;
             if number == 0 {
-                added.texts += 1;
-                added.replaced += usize::from(delete(writer, &id)?);
+                self.added.texts += 1;
+                self.added.replaced += usize::from(delete(writer, &id)?);
             }
             if encoding.truncated {
                 // The stored text must tokenize into the stored rows, or the wrong words would be marked.
                 text.truncate(encoding.spans.iter().flatten().last().map_or(0, |span| span.end));
-                added.truncated += 1;
+                self.added.truncated += 1;
             }
             metadata.insert(TEXT_FIELD.into(), text.into());
             metadata.insert(SOURCE_FIELD.into(), id.as_str().into());
             writer.add(&passage_id(&id, number), &encoding.vectors, Some(&metadata.into()))?;
-            added.passages += 1;
+            self.added.passages += 1;
         }
-        Ok(())
+        self.bytes = 0;
+        self.progress.report(Stage::Embedding, self.added.texts, self.total)
+    }
+
+    fn encode(&self) -> Result<Vec<EncodedText>> {
+        let TextIndex { index, model, pool_factor } = self.texts;
+        let texts: Vec<&str> = self.pending.iter().map(|pending| pending.passage.text.as_str()).collect();
+        let mut encodings = in_pool(|| match self.length {
+            Length::Truncate(tokens) => model.encode_documents_truncated(&texts, tokens),
+            _ => model.encode_documents(&texts),
+        })?;
+        // The markers of a text without words are near every query. Turned around, the first is far from all.
+        for wordless in encodings.iter_mut().filter(|encoding| encoding.spans.iter().all(Option::is_none)) {
+            wordless.vectors = wordless.vectors[..model.dim()].iter().map(|x| -x).collect();
+        }
+        if *pool_factor != 1 {
+            let named = self.pending.iter().zip(&encodings);
+            let documents: Vec<_> =
+                named.map(|(pending, encoding)| (&*pending.passage.id, &*encoding.vectors)).collect();
+            let pooled = pool_all(&documents, model.dim(), index.options()?.metric, *pool_factor)?;
+            encodings.iter_mut().zip(pooled).for_each(|(encoding, pooled)| encoding.vectors = pooled);
+        }
+        Ok(encodings)
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Each passage is one document of the index. A text's first passage has the text's id, and later ones have that id,
 //! the control character U+001F and their number. Their metadata holds the text's own fields, and [`TEXT_FIELD`] and
-//! [`SOURCE_FIELD`].
+//! [`SOURCE_FIELD`]; for a text from a file also [`FILE_FIELD`]. [`sync`] keeps an index in step with a folder.
 //!
 //! ```no_run
 //! use mv_index::text::{Length, Per, Text, TextIndex, load_model};
@@ -22,7 +22,10 @@
 //! ```
 
 mod add;
+mod files;
 mod ids;
+mod marks;
+mod question;
 mod search;
 
 use std::ops::ControlFlow;
@@ -30,9 +33,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use add::{Added, Length, Text};
+pub use files::{Folder, Reason, Selection, Skipped, SyncOptions, Synced, sync};
 pub use ids::{delete, passage_ids};
+pub use marks::{Location, Marks};
 pub use mv_encode::{Encoding as EncodedText, Model};
-pub use search::{Per, TextHit, search};
+pub use question::Question;
+pub use search::{Per, TextHit, complete, search};
 
 use crate::error::require;
 use crate::{Error, Index, IndexOptions, Progress, Result, Stage};
@@ -41,6 +47,8 @@ use crate::{Error, Index, IndexOptions, Progress, Result, Stage};
 pub const TEXT_FIELD: &str = "_text";
 /// The metadata field that holds the id of the text that a passage is from.
 pub const SOURCE_FIELD: &str = "_text_id";
+/// The metadata field that says which file a passage is from, and where in it.
+pub const FILE_FIELD: &str = "_text_file";
 
 /// Loads a checkpoint from a folder or from the hub, and reports downloads as [`Stage::Downloading`].
 pub fn load_model(name_or_folder: impl AsRef<Path>, progress: &Progress) -> Result<Arc<Model>> {
@@ -60,13 +68,14 @@ pub fn load_model(name_or_folder: impl AsRef<Path>, progress: &Progress) -> Resu
 pub struct TextIndex {
     index: Index,
     model: Arc<Model>,
+    pool_factor: usize,
 }
 
 impl TextIndex {
     /// Makes an empty index that remembers the model, whose dimension and name replace those in `options`.
     pub fn create(path: impl AsRef<Path>, model: Arc<Model>, options: IndexOptions) -> Result<Self> {
         let options = IndexOptions { dim: model.dim(), model: Some(model.name().to_owned()), ..options };
-        Ok(Self { index: Index::create(path, options)?, model })
+        Ok(Self { index: Index::create(path, options)?, model, pool_factor: 1 })
     }
 
     /// Loads the model that the index remembers.
@@ -88,7 +97,12 @@ impl TextIndex {
             model.dim(),
             index.dim()
         );
-        Ok(Self { index, model })
+        Ok(Self { index, model, pool_factor: 1 })
+    }
+
+    /// The same, but [pooling](crate::pooling) each passage that it adds to about one vector in `factor`.
+    pub fn with_pool_factor(self, factor: usize) -> Self {
+        Self { pool_factor: factor, ..self }
     }
 
     /// The index, whose documents are the passages.

@@ -10,7 +10,7 @@ from ._native import VERSION as __version__
 from ._native import Hit, edge_weight
 from ._results import Document, Info, Match, Recall
 from ._similarity import maxsim, usim
-from ._text import TextHit
+from ._text import Location, Skipped, Synced, TextHit
 from .errors import (
     CorruptIndexError,
     Error,
@@ -18,6 +18,7 @@ from .errors import (
     IndexExistsError,
     IndexNotFoundError,
     InputTypeError,
+    InputWarning,
     InvalidInputError,
     ModelError,
     NestedWriteError,
@@ -37,13 +38,17 @@ __all__ = [
     "IndexNotFoundError",
     "Info",
     "InputTypeError",
+    "InputWarning",
     "InvalidInputError",
+    "Location",
     "Match",
     "ModelError",
     "NestedWriteError",
     "NewerFormatError",
     "Recall",
+    "Skipped",
     "StorageError",
+    "Synced",
     "TextHit",
     "UnknownIdError",
     "__version__",

@@ -1,25 +1,17 @@
-"""The index. Its `search`, `rerank`, `ids` and `check` are inherited from the native module."""
+"""The index. Its `search`, `rerank`, `ids` and `check` come from the native module, and text from `_text`."""
 
 import os
-import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
 from typing import Any, cast
-
-import numpy as np
-from numpy.typing import NDArray
 
 from . import _native
 from ._batch import Batch, count_in
-from ._inputs import Ids, Metadata, Vectors, as_array, as_ids, as_strings, metadata_json, metadata_list
+from ._inputs import Ids, Metadata, Vectors, as_array, as_ids, as_new_ids, as_strings, metadata_json, metadata_list
 from ._results import Document, Info, Match, Recall, recall_from
-from ._text import TextHit, load_model, require_text_feature, text_hit
-from .errors import InputTypeError, InvalidInputError, NestedWriteError, UnknownIdError
+from ._text import TextCalls, load_model
+from .errors import InputTypeError, InvalidInputError, UnknownIdError
 
 _DELETES_AT_ONCE = 1 << 16
-
-_writes: set[tuple[int, int, str]] = set()
-"""The process, thread and folder of each write in progress."""
 
 
 def _listed(queries: Vectors) -> Vectors:
@@ -29,14 +21,12 @@ def _listed(queries: Vectors) -> Vectors:
     return list(queries) if isinstance(queries, Iterable) and len(getattr(queries, "shape", ())) < 2 else queries
 
 
-class Index(_native.Reader):
+class Index(TextCalls):
     """An index in a folder. Any number of threads and processes may use one at once; it pickles as its path.
 
     Each search sees the latest version that any process has committed. Writes are all or nothing, durable on return,
     and wait for each other.
     """
-
-    _loaded: "_native.TextIndex | None" = None
 
     @classmethod
     def create(
@@ -112,30 +102,6 @@ class Index(_native.Reader):
                 metadata = batch[2] if len(batch) == 3 else None
                 self._add(writer, batch[0], batch[1], None, metadata, pool_factor, is_all=False)
 
-    def add_texts(
-        self,
-        ids: Ids,
-        texts: str | Iterable[str],
-        metadata: Iterable[Metadata] | Metadata = None,
-        *,
-        passage_tokens: int | None = None,
-        truncate: int | None = None,
-    ) -> int:
-        """Encodes and adds texts, replacing any with the same ids, and says how many passages they made.
-
-        Each passage is one document of the index.
-
-        passage_tokens: the most tokens in a passage; by default the length that the model was trained for.
-        truncate: keeps only this many tokens of each text, in place of splitting it.
-        """
-        ids, texts = as_ids(ids), as_strings(texts, "texts")
-        if len(ids) != len(texts):
-            raise InvalidInputError(f"there are {len(ids)} ids but {len(texts)} texts")
-        json = map(metadata_json, metadata_list(metadata, len(ids)), ids)
-        rows, model = list(zip(ids, texts, json, strict=True)), self._texts()
-        with self._writing() as writer:
-            return model.add(writer, rows, passage_tokens, truncate)
-
     def delete(self, ids: Ids) -> int:
         """Deletes documents, or texts with all their passages, and counts them. Unknown ids are ignored."""
         ids = as_ids(ids)
@@ -197,10 +163,6 @@ class Index(_native.Reader):
         fields = self._info()
         return cast(Info, {**fields, "recall": [recall_from(point) for point in fields["recall"]]})
 
-    def encode_query(self, text: str) -> NDArray[np.float32]:
-        """The vectors that the index's model makes of a query."""
-        return self._texts().encode_query(text).reshape(-1, self.dim)
-
     def __getitem__(self, id: str) -> Document:
         document = self.get(id)
         if document is None:
@@ -216,34 +178,6 @@ class Index(_native.Reader):
     def __repr__(self) -> str:
         return f"Index({str(self.path)!r})"
 
-    def _using(self, model: "_native.Model | None") -> "Index":
-        if model is not None:
-            self._loaded = _native.TextIndex(self, model)
-        return self
-
-    def _texts(self) -> "_native.TextIndex":
-        if self._loaded is None:
-            require_text_feature()
-            self._loaded = _native.TextIndex(self, None)
-        return self._loaded
-
-    def _search_texts(self, questions: list[str], request: _native.Request) -> list[list[TextHit]]:
-        return [list(map(text_hit, found)) for found in self._texts().search(questions, request)]
-
-    @contextmanager
-    def _writing(self) -> Iterator[_native.Writer]:
-        write = (os.getpid(), threading.get_ident(), os.path.realpath(self.path))
-        if write in _writes:
-            raise NestedWriteError(f"{self.path} cannot be written to from inside another write to it")
-        try:
-            _writes.add(write)
-            has_texts = self.model is not None or self._loaded is not None
-            with closing(_native.Writer(self, has_texts)) as writer:
-                yield writer
-                writer.commit()
-        finally:
-            _writes.discard(write)
-
     def _add(
         self,
         writer: _native.Writer,
@@ -256,7 +190,7 @@ class Index(_native.Reader):
     ) -> None:
         if isinstance(ids, str) and doclens is None:
             vectors = [as_array(vectors, f"document {ids!r}")]
-        names = as_ids(ids)
+        names = as_new_ids(ids)
         batch = Batch(vectors, doclens, self.dim, self.metric, lambda at: f"document {names[at]!r}")
         if len(batch) != len(names):
             given = "vectors; give doclens to group them" if batch.is_flat and doclens is None else "documents"

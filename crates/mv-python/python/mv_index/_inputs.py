@@ -1,13 +1,16 @@
 """Single arguments, in the forms that the native module reads."""
 
-import json
+import inspect
+import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import InputTypeError, InvalidInputError
+from ._json import require_whole_characters, to_json
+from .errors import InputTypeError, InputWarning, InvalidInputError
 
 Vectors: TypeAlias = Any
 """A NumPy array, a torch tensor or nested lists; or, for many documents, a list of those."""
@@ -60,31 +63,32 @@ def as_strings(values: str | Iterable[str], what: str) -> list[str]:
 
 
 def as_ids(ids: Ids) -> list[str]:
-    return as_strings(ids, "ids")
+    listed = as_strings(ids, "ids")
+    if not all(map(str.isascii, listed)):
+        for id in listed:
+            require_whole_characters(id, f"the id {id!r}")
+    return listed
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, Mapping):
-        return dict(value)
-    if hasattr(value, "tolist") and not isinstance(value, np.datetime64 | np.timedelta64):
-        return value.tolist()
-    raise TypeError(f"a value of type {type(value).__name__} is not JSON-like")
+def as_new_ids(ids: Ids) -> list[str]:
+    """The ids of documents that one call adds."""
+    listed = as_ids(ids)
+    if (repeats := len(listed) - len(set(listed))) > 0:
+        ((id, _),) = Counter(listed).most_common(1)
+        warn(f"ids such as {id!r} repeat and the last of each wins, so {repeats} of {len(listed)} are not kept")
+    return listed
 
 
-_ENCODER = json.JSONEncoder(allow_nan=False, default=_plain)
-
-
-def _to_json(value: object, what: str) -> str:
-    try:
-        return _ENCODER.encode(value)
-    except TypeError as error:
-        raise InputTypeError(f"{what}: {error}") from None
-    except (ValueError, RecursionError) as error:
-        raise InvalidInputError(f"{what}: {error}") from None
+def warn(message: str) -> None:
+    """Issues an InputWarning, at the line that called this package."""
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("mv_index."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, InputWarning, stacklevel=level)
 
 
 def metadata_json(metadata: Metadata, id: str) -> str | None:
-    return None if metadata is None else _to_json(metadata, f"the metadata of document {id!r}")
+    return None if metadata is None else to_json(metadata, f"the metadata of document {id!r}")
 
 
 def metadata_list(metadata: Iterable[Metadata] | Metadata, count: int) -> list[Metadata]:
@@ -103,4 +107,4 @@ def metadata_list(metadata: Iterable[Metadata] | Metadata, count: int) -> list[M
 def params_json(params: Iterable[object]) -> str:
     if not is_listing(params):
         raise InputTypeError(f"params must be a list with one value for each ?, not of type {type(params).__name__}")
-    return _to_json([list(param) if isinstance(param, set | frozenset) else param for param in params], "params")
+    return to_json(list(params), "params")

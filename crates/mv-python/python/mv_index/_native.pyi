@@ -120,11 +120,19 @@ class Model:
 class TextIndex:
     def __new__(cls, reader: Reader, model: Model | None) -> Self: ...
     def add(
-        self, writer: Writer, texts: list[tuple[str, str, str | None]], passage_tokens: int | None, truncate: int | None
+        self,
+        writer: Writer,
+        texts: list[tuple[str, str, str | None]],
+        passage_tokens: int | None,
+        truncate: int | None,
+        pool_factor: int,
     ) -> int: ...
     def encode_query(self, question: str) -> NDArray[np.float32]: ...
-    def search(self, questions: list[str], request: Request) -> list[list[list[Any]]]: ...
+    def search(self, questions: list[str], request: Request) -> list[list[dict[str, Any]]]: ...
 
+def sync(
+    reader: Reader, loaded: TextIndex | None, folder: str | os.PathLike[str], arguments: dict[str, Any]
+) -> tuple[dict[str, Any], TextIndex | None]: ...
 def create(
     path: str | os.PathLike[str],
     dim: int,

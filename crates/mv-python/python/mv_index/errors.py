@@ -21,6 +21,10 @@ class ModelError(InvalidInputError):
     """The text model cannot be fetched or loaded, or refuses a text."""
 
 
+class InputWarning(UserWarning):
+    """A call went through, but perhaps not as it was meant: an id repeats, a query was cut, a filter cannot match."""
+
+
 class UnknownIdError(Error, KeyError):
     """No document has the id `args[0]`."""
 

@@ -9,7 +9,7 @@ from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 from langchain_core.vectorstores import VectorStore
 
-from ._inputs import Vectors, as_ids, as_strings, metadata_list
+from ._inputs import Vectors, as_ids, as_new_ids, as_strings, metadata_list
 from ._lazy import LazyIndex
 from .errors import InvalidInputError
 
@@ -64,7 +64,7 @@ class MvVectorStore(VectorStore):
         """Adds or replaces texts, all or nothing. A text without an id gets a random one."""
         texts = as_strings(texts, "texts")
         given = [None] * len(texts) if ids is None else [ids] if isinstance(ids, str) else ids
-        names = [str(uuid.uuid4()) if id is None else id for id in given]
+        names = as_new_ids([str(uuid.uuid4()) if id is None else id for id in given])
         if len(names) != len(texts):
             raise InvalidInputError(f"there are {len(names)} ids but {len(texts)} texts")
         entries = [entry or {} for entry in metadata_list(metadatas, len(texts))]

@@ -36,3 +36,14 @@ def test_tensors_needing_gradients(create, dtype):
         index.add(list("abcde"), given, doclens)
         scores = [hit.score for hit in sorted(index.search(vectors[:1]), key=lambda hit: hit.id)]
         assert scores == pytest.approx(mv_index.maxsim(plain[0], plain))
+
+
+def test_integer_ids_come_back_as_integers(tmp_path):
+    documents = list(torch.eye(8)[:4, None])
+    MvIndex(tmp_path).add_documents([1, 2], documents[:2]).add_documents(torch.tensor([3]), documents[2:3])
+    index = MvIndex(tmp_path).add_documents(["4"], documents[3:]).remove_documents([2])
+    search = retrieve.ColBERT(index=index).retrieve
+    assert [hits[0]["id"] for hits in search([documents[0], *documents[2:]], k=1)] == [1, 3, "4"]
+    assert [hit["id"] for hit in search(documents[:1], subset=[2, 3])[0]] == [3]
+    assert [hits[0]["id"] for hits in search(documents[:2], subset=[[3], [1]])] == [3, 1]
+    assert index.get_documents_embeddings([[3]])[0][0] == pytest.approx(documents[2].numpy())

@@ -1,0 +1,173 @@
+//! The words of a passage that matched, the part of it that is worth showing, and its place in its file.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use super::ids::passage_id;
+use super::{Question, TextHit, TextIndex};
+use crate::{Error, Metric, Result};
+
+/// Every query word has a best match, however poor. Below this cosine it is not worth showing.
+const MATCH_COSINE: f32 = 0.5;
+/// About two lines of a terminal.
+const SNIPPET_BYTES: usize = 160;
+/// How much of a snippet may come before its first match.
+const LEAD_BYTES: usize = 40;
+/// Words up to this long are mostly such as "the", and say little about where the match is.
+const SHORT_WORD_BYTES: usize = 3;
+/// A word that the question has counts this many times as much as one that is only like it.
+const EXACT_WEIGHT: usize = 4;
+
+/// How to show a hit. Ranges are bytes of its text.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Marks {
+    /// The words that the question's words matched, in order and without overlap.
+    pub highlights: Vec<Range<usize>>,
+    /// A short stretch around the best of them.
+    pub snippet: Range<usize>,
+    /// For a text from a file.
+    pub location: Option<Location>,
+}
+
+/// Where a hit is in its file, as that was when it was last added or synced.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// Absolute.
+    pub path: PathBuf,
+    /// The line of the snippet's best word, from 1.
+    pub line: usize,
+    /// The passage, in bytes of the file.
+    pub passage: Range<usize>,
+    /// The highlights, in bytes of the file.
+    pub highlights: Vec<Range<usize>>,
+}
+
+struct Word {
+    range: Range<usize>,
+    /// Whether the question has this very word.
+    is_exact: bool,
+}
+
+impl Word {
+    fn weight(&self) -> usize {
+        match self.range.len() {
+            ..=SHORT_WORD_BYTES => 1,
+            bytes if self.is_exact => EXACT_WEIGHT * bytes,
+            bytes => bytes,
+        }
+    }
+}
+
+/// The passage's word that a token of the question, which starts at `token`, matched best.
+struct Pairing {
+    token: usize,
+    word: Range<usize>,
+    is_close: bool,
+}
+
+impl TextIndex {
+    /// [`Marks::highlights`] alone.
+    pub fn highlights(&self, question: &Question, hit: &TextHit) -> Result<Vec<Range<usize>>> {
+        Ok(self.marks(question, hit)?.highlights)
+    }
+
+    /// Where the passage has a word of the question, that is marked. Otherwise the word that the model matched is.
+    pub fn marks(&self, question: &Question, hit: &TextHit) -> Result<Marks> {
+        let pairings = self.pairings(question, hit)?;
+        let terms: Vec<_> = terms(&hit.text).collect();
+        let mut words = Vec::new();
+        for (place, asked) in self::terms(&question.text) {
+            let own: Vec<&Pairing> = pairings.iter().filter(|pairing| place.contains(&pairing.token)).collect();
+            let distance =
+                |range: &Range<usize>| own.iter().map(|pairing| pairing.word.start.abs_diff(range.start)).min();
+            let occurrences = terms.iter().filter(|(_, term)| *term == asked).map(|(range, _)| range.clone());
+            match occurrences.min_by_key(distance) {
+                Some(range) => words.push(Word { range, is_exact: true }),
+                None => {
+                    let close = own.iter().filter(|pairing| pairing.is_close);
+                    words.extend(close.map(|pairing| Word { range: pairing.word.clone(), is_exact: false }));
+                }
+            }
+        }
+        words.sort_unstable_by_key(|word| (word.range.start, !word.is_exact));
+        words.dedup_by(|next, kept| next.range.start < kept.range.end);
+        Ok(Marks::around(hit, &words))
+    }
+
+    fn pairings(&self, question: &Question, hit: &TextHit) -> Result<Vec<Pairing>> {
+        let matches = match self.index.explain(&question.vectors, &passage_id(&hit.id, hit.passage)) {
+            // Another writer has deleted it since the search.
+            Err(Error::UnknownId(_)) => return Ok(Vec::new()),
+            matches => matches?,
+        };
+        let least = if self.index.options()?.metric == Metric::L2 { 2.0 * (MATCH_COSINE - 1.0) } else { MATCH_COSINE };
+        let words = self.model.document_words(&hit.text);
+        let pairings = matches.iter().zip(&question.spans).filter_map(|(found, token)| {
+            let word = words.get(found.position)?.clone()?;
+            Some(Pairing { token: token.as_ref()?.start, word, is_close: found.score >= least })
+        });
+        Ok(pairings.collect())
+    }
+}
+
+/// Words, numbers and identifiers such as `MAX_DEPTH`, each with its lower case.
+fn terms(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
+    let is_gap = |c: char| !c.is_alphanumeric() && c != '_';
+    let mut start = 0;
+    text.split_inclusive(is_gap).filter_map(move |piece| {
+        let term = piece.trim_end_matches(is_gap);
+        let range = start..start + term.len();
+        start += piece.len();
+        (!term.is_empty()).then(|| (range, term.to_lowercase()))
+    })
+}
+
+impl Marks {
+    /// For a hit that no question's words led to: the start of its passage.
+    pub fn plain(hit: &TextHit) -> Marks {
+        Marks::around(hit, &[])
+    }
+
+    fn around(hit: &TextHit, words: &[Word]) -> Marks {
+        let text = &hit.text;
+        let shown = heaviest_run(words);
+        let best = shown.iter().min_by_key(|word| Reverse(word.weight())).map_or(0, |word| word.range.start);
+        let matched = shown.first().zip(shown.last()).map_or(0..0, |(first, last)| first.range.start..last.range.end);
+        let highlights: Vec<_> = words.iter().map(|word| word.range.clone()).collect();
+        let location = hit.origin.as_ref().map(|origin| Location {
+            path: origin.path.clone(),
+            line: origin.after(&text[..best]).line,
+            passage: origin.span(text, 0..text.len()),
+            highlights: highlights.iter().map(|range| origin.span(text, range.clone())).collect(),
+        });
+        Marks { highlights, snippet: widened(text, matched), location }
+    }
+}
+
+/// Of the runs of words that fit in a snippet, the first that weighs most.
+fn heaviest_run(words: &[Word]) -> &[Word] {
+    let run_from = |first: usize| {
+        let end = words[first].range.start + SNIPPET_BYTES - LEAD_BYTES;
+        &words[first..words.partition_point(|word| word.range.end <= end).max(first + 1)]
+    };
+    let weight = |run: &&[Word]| Reverse(run.iter().map(Word::weight).sum::<usize>());
+    (0..words.len()).map(run_from).min_by_key(weight).unwrap_or_default()
+}
+
+/// A snippet around `matched`. It starts with its line if that is near, and does not part a word where it can help it.
+fn widened(text: &str, matched: Range<usize>) -> Range<usize> {
+    if text.len() <= SNIPPET_BYTES {
+        return 0..text.len();
+    }
+    let earliest = text.ceil_char_boundary(matched.start.saturating_sub(LEAD_BYTES));
+    let lead = &text[earliest..matched.start];
+    let gap = lead.rfind('\n').or_else(|| lead.find(' ').filter(|_| earliest > 0));
+    let start = gap.map_or(earliest, |gap| earliest + gap + 1);
+
+    let latest = text.floor_char_boundary(start + SNIPPET_BYTES).max(matched.end);
+    let gap = text[matched.end..latest].rfind([' ', '\n']).filter(|_| latest < text.len());
+    start..gap.map_or(latest, |gap| matched.end + gap)
+}

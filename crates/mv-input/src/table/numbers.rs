@@ -1,0 +1,33 @@
+//! Numbers as spreadsheets write them.
+
+use serde_json::Number;
+
+use crate::options::DecimalMark;
+
+/// These divide thousands whatever the decimal mark.
+const THIN_SEPARATORS: [char; 4] = ['\u{a0}', '\u{202f}', '\'', '’'];
+
+/// JSON's grammar decides, which leaves out codes such as `007` and `+33`. Integers beyond 64 bits would lose digits.
+pub(super) fn read(cell: &str, mark: DecimalMark) -> Option<Number> {
+    let (decimal, thousands) = match mark {
+        DecimalMark::Point => ('.', ','),
+        DecimalMark::Comma => (',', '.'),
+    };
+    let (sign, unsigned) = cell.strip_prefix(['-', '−']).map_or(("", cell), |rest| ("-", rest));
+    let (whole, fraction) = unsigned.split_once(decimal).map_or((unsigned, None), |(whole, rest)| (whole, Some(rest)));
+    // Without a fraction, digits in groups with spaces are as likely a telephone number.
+    let divides = |c: char| c == thousands || THIN_SEPARATORS.contains(&c) || c == ' ' && fraction.is_some();
+    let groups: Vec<&str> = whole.split(divides).collect();
+    if let [first, later @ ..] = &groups[..]
+        && !later.is_empty()
+        && !((1..=3).contains(&first.len()) && later.iter().all(|group| group.len() == 3))
+    {
+        return None;
+    }
+    let plain = match fraction {
+        Some(fraction) if whole.is_empty() => format!("{sign}0.{fraction}"),
+        Some(fraction) => format!("{sign}{}.{fraction}", groups.concat()),
+        None => format!("{sign}{}", groups.concat()),
+    };
+    plain.parse().ok().filter(|number: &Number| !number.is_f64() || plain.contains(['.', 'e', 'E']))
+}
