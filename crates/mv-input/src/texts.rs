@@ -101,16 +101,22 @@ fn table_rows(path: &Path, format: Format, options: &Options) -> Result<Stream<R
     let mut rows = table.cells()?;
     let Some(first) = rows.next().transpose()? else { return Ok(Box::new(std::iter::empty())) };
     let header: Vec<&str> = first.cells.iter().map(String::as_str).collect();
-    if format == Format::Csv || is_header(&header, options) {
-        if let Err(error) = names::text(&header, options) {
-            let lower = rows.take(HEADER_SEARCH_ROWS).flatten().find(|row| names_a_text(row, options));
-            return Err(lower.map_or(error, |row| misplaced_header(&row)));
-        }
+    let has_header = format == Format::Csv || is_header(&header, options);
+    if has_header && names::text(&header, options).is_ok() {
         return table.into_rows(options);
     }
+    let is_real_header = |row: &Cells| {
+        let has_id = row.cells.iter().any(|cell| names::is_id(cell, options));
+        (has_header || has_id) && row.cells.iter().any(|cell| names::is_text(cell, options))
+    };
+    if let Some(Cells { line, .. }) = rows.take(HEADER_SEARCH_ROWS).flatten().find(is_real_header) {
+        bail!("line {line}: this looks like a header; {HEADER_FIRST}");
+    }
+    if has_header {
+        names::text(&header, options)?;
+    }
     check_first_row(&first)?;
-    let options = options.clone();
-    Ok(Box::new(table.cells()?.map(move |row| headerless_row(row?, &options))))
+    Ok(Box::new(table.cells()?.map(|row| headerless_row(row?))))
 }
 
 fn is_header(cells: &[&str], options: &Options) -> bool {
@@ -122,14 +128,6 @@ fn is_header(cells: &[&str], options: &Options) -> bool {
         || first.is_empty()
         || names::is_id(first, options)
         || has_text && (has_id || is_all_words)
-}
-
-fn names_a_text(row: &Cells, options: &Options) -> bool {
-    row.cells.iter().any(|cell| names::is_text(cell, options))
-}
-
-fn misplaced_header(row: &Cells) -> anyhow::Error {
-    anyhow::anyhow!("line {}: this looks like a header; {HEADER_FIRST}", row.line)
 }
 
 fn check_first_row(Cells { line, cells }: &Cells) -> Result<()> {
@@ -148,7 +146,7 @@ fn check_first_row(Cells { line, cells }: &Cells) -> Result<()> {
     Ok(())
 }
 
-fn headerless_row(row: Cells, options: &Options) -> Result<Row> {
+fn headerless_row(row: Cells) -> Result<Row> {
     let columns: &[&str] = match &row.cells[..] {
         [_, _] => &["id", "text"],
         [_, _, _] => &["id", "text", "title"],
@@ -156,9 +154,6 @@ fn headerless_row(row: Cells, options: &Options) -> Result<Row> {
         [_, url, _, _] if url.contains("://") => &["id", "url", "title", "text"],
         _ => bail!("line {}: without a header, expected an id, a text and optionally a title, with tabs", row.line),
     };
-    if names_a_text(&row, options) && row.cells.iter().any(|cell| names::is_id(cell, options)) {
-        return Err(misplaced_header(&row));
-    }
     let fields = columns.iter().zip(row.cells).map(|(name, cell)| ((*name).to_owned(), Value::String(cell)));
     Ok(Row { place: Place::Line(row.line), fields: fields.collect() })
 }

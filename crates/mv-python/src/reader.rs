@@ -132,8 +132,11 @@ impl Reader {
         }
         let (index, query) = (&slf.get().index, query_vectors(slf, query)?);
         let query = query.floats();
-        let found = py.detach(|| request.with_options(|options| index.search(&query, options)));
-        hits(found.map_err(raise)?).into_pyobject(py)
+        let found = py.detach(|| request.with_options(|options| index.search(&query, options))).map_err(raise)?;
+        if found.is_empty() {
+            request.warn_of_filter(py, index)?;
+        }
+        hits(found).into_pyobject(py)
     }
 
     /// The documents with these ids, each once, best first. An unknown id raises UnknownIdError.
@@ -170,6 +173,9 @@ impl Reader {
                 }
                 Ok(())
             })?;
+        }
+        if found.iter().all(Vec::is_empty) {
+            request.warn_of_filter(py, &self.index)?;
         }
         Ok(found)
     }

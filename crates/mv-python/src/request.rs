@@ -1,12 +1,12 @@
 //! The arguments that searches share.
 
-use mv_index::{Filter, SearchOptions};
+use mv_index::{Filter, Index, SearchOptions};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use serde_json::Value;
 
 use crate::arrays::{Array, inputs};
-use crate::errors::{count, invalid, raise, wrong_type};
+use crate::errors::{count, invalid, raise, warn, wrong_type};
 
 /// An argument that may be None.
 pub(crate) type Optional<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
@@ -69,6 +69,12 @@ impl Request {
 }
 
 impl Request {
+    /// For a search that found nothing.
+    pub(crate) fn warn_of_filter(&self, py: Python<'_>, index: &Index) -> PyResult<()> {
+        let Some(filter) = &self.filter else { return Ok(()) };
+        py.detach(|| index.filter_advice(filter)).map_err(raise)?.iter().try_for_each(|advice| warn(py, advice))
+    }
+
     pub(crate) fn with_options<T>(&self, work: impl FnOnce(&SearchOptions) -> T) -> T {
         let subset = self.subset.as_deref().map(borrowed);
         let (filter, weights) = (self.filter.as_ref(), self.weights.as_deref());

@@ -172,13 +172,16 @@ impl TextIndex {
         let mut lists = Vec::new();
         for query in &queries {
             let marked = |hit: TextHit| self.0.marks(query, &hit).map(|marks| hit_json(hit, marks));
-            let search = || -> mv_index::Result<Value> {
+            let search = || -> mv_index::Result<Vec<Value>> {
                 let found = request.with_options(|options| self.0.search(query, options, Per::Text))?;
                 found.into_iter().map(marked).collect()
             };
             lists.push(py.detach(search).map_err(raise)?);
             watch.report_count("searching", lists.len(), queries.len());
             py.check_signals()?;
+        }
+        if lists.iter().all(Vec::is_empty) {
+            request.warn_of_filter(py, self.0.index())?;
         }
         from_json(py, &lists.into())
     }

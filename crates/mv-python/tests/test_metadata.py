@@ -74,3 +74,11 @@ def test_repeated_ids_are_not_merged_in_silence(create):
         index.add(["a", "b", "a"], [E1, E1, 2 * E1])
     assert caught[0].filename == __file__
     assert (len(index), index.search(E1)[0].score) == (2, 2)
+
+
+def test_a_filter_that_cannot_match_says_why(texts):
+    texts.add_texts("a", "Tea.", {"Year": 2024})
+    query = texts.encode_query("tea")
+    for search, given in [(texts.search, "tea"), (texts.search, query), (texts.search_batch, [query])]:
+        with pytest.warns(mv_index.InputWarning, match='did you mean "Year"'):
+            assert not any(search(given, filter="year > 1"))

@@ -62,6 +62,9 @@ impl Args {
         let value = |param: &String| serde_json::from_str(param).unwrap_or_else(|_| param.as_str().into());
         let params: Vec<Value> = self.param.iter().map(value).collect();
         let filter = self.filter.as_deref().map(|filter| Filter::parse(filter, &params)).transpose()?;
+        for advice in filter.as_ref().map(|filter| index.filter_advice(filter)).transpose()?.unwrap_or_default() {
+            tell(format_args!("note: {advice}"));
+        }
         let subset = self.subset.as_deref().map(read_ids).transpose()?;
         if let Some(ids @ [first, ..]) = subset.as_deref()
             && ids.iter().all(|id| matches!(index.contains(id), Ok(false)))

@@ -82,3 +82,27 @@ fn a_search_that_cannot_find_anything_says_why() {
     let notes = shell.notes("search index --queries points.jsonl --subset ids.csv");
     assert!(notes.contains("none of the subset's ids, such as \"a,1\""));
 }
+
+#[test]
+fn a_filter_that_cannot_match_says_why() {
+    let shell = Shell::new();
+    let fields = json!({"Year": 2024, "date": "2024-01-31", "typed": "31/01/2024", "by": {"author": "Ann"}, "a.b": 1});
+    shell.lines("v.jsonl", [json!({"id": "a", "vectors": [1], "metadata": fields})]);
+    shell.ok("add index --vectors v.jsonl");
+    let notes = |filter: &str| shell.notes(&format!("search index --queries v.jsonl --filter \"{filter}\""));
+    for (filter, cause) in [
+        ("year > 1", "no document has the field \"year\"; did you mean \"Year\"?"),
+        ("Year > 1 OR NOT (Yaer IS NULL)", "did you mean \"Year\"?"),
+        ("author = 'Ann'", "did you mean \"by.author\"?"),
+        ("a.b = 1", "put it in double quotes"),
+        ("colour = 1", "some that they have are [\"Year\", "),
+        ("date >= 2013", "\"date\" holds text such as '2024-01-31', so comparing it with a number cannot match"),
+        ("Year IN ('2024')", "\"Year\" holds numbers such as 2024, so comparing it with text"),
+        ("by.author = 'ann'", "but one is 'Ann'"),
+        ("typed > '2024-02-01'", "as text, not as a date"),
+        ("date < '01/02/2024'", "as text, not as a date"),
+    ] {
+        assert!(notes(filter).contains(cause), "{filter}: {}", notes(filter));
+    }
+    assert_eq!(notes("Year > 3000 AND date >= '2025' AND date < '2024-01-01' AND by.author = 'Bo' AND x IS NULL"), "");
+}

@@ -8,6 +8,7 @@
 //! # Ok::<(), mv_index::filter::FilterError>(())
 //! ```
 
+mod advice;
 mod bits;
 mod cache;
 mod column;

@@ -13,7 +13,10 @@ pub(super) fn read(cell: &str, mark: DecimalMark) -> Option<Number> {
         DecimalMark::Point => ('.', ','),
         DecimalMark::Comma => (',', '.'),
     };
-    let (sign, unsigned) = cell.strip_prefix(['-', '−']).map_or(("", cell), |rest| ("-", rest));
+    // Accounts put a loss in brackets or the minus last, but without a fraction (2019) is more likely a year.
+    let loss = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).or(cell.strip_suffix('-'));
+    let negated = cell.strip_prefix(['-', '−']).or(loss.filter(|loss| loss.contains(decimal)));
+    let (sign, unsigned) = negated.map_or(("", cell), |rest| ("-", rest));
     let (whole, fraction) = unsigned.split_once(decimal).map_or((unsigned, None), |(whole, rest)| (whole, Some(rest)));
     // Without a fraction, digits in groups with spaces are as likely a telephone number.
     let divides = |c: char| c == thousands || THIN_SEPARATORS.contains(&c) || c == ' ' && fraction.is_some();
