@@ -4,6 +4,10 @@ use anyhow::{Result, ensure};
 
 use crate::record::Record;
 
+/// The note for vectors of this type, which is how packed bits are saved too.
+pub(crate) const UNSIGNED_BYTES: &str = "uint8 vectors are read as the numbers 0 to 255; if they are packed bits, save \
+    np.unpackbits(vectors, axis=-1).astype(np.int8) * 2 - 1";
+
 /// How the vectors were divided into documents.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Layout {

@@ -101,15 +101,16 @@ fn table_rows(path: &Path, format: Format, options: &Options) -> Result<Stream<R
     let mut rows = table.cells()?;
     let Some(first) = rows.next().transpose()? else { return Ok(Box::new(std::iter::empty())) };
     let header: Vec<&str> = first.cells.iter().map(String::as_str).collect();
-    let has_header = format == Format::Csv || is_header(&header, options);
+    let below: Vec<Cells> = rows.take(HEADER_SEARCH_ROWS).flatten().collect();
+    let has_header = format == Format::Csv || is_header(&header, &below, options);
     if has_header && names::text(&header, options).is_ok() {
         return table.into_rows(options);
     }
-    let is_real_header = |row: &Cells| {
+    let is_real_header = |row: &&Cells| {
         let has_id = row.cells.iter().any(|cell| names::is_id(cell, options));
         (has_header || has_id) && row.cells.iter().any(|cell| names::is_text(cell, options))
     };
-    if let Some(Cells { line, .. }) = rows.take(HEADER_SEARCH_ROWS).flatten().find(is_real_header) {
+    if let Some(Cells { line, .. }) = below.iter().find(is_real_header) {
         bail!("line {line}: this looks like a header; {HEADER_FIRST}");
     }
     if has_header {
@@ -119,15 +120,19 @@ fn table_rows(path: &Path, format: Format, options: &Options) -> Result<Stream<R
     Ok(Box::new(table.cells()?.map(|row| headerless_row(row?))))
 }
 
-fn is_header(cells: &[&str], options: &Options) -> bool {
-    let first = cells[0];
+/// Whether the first row of a TSV file names its columns: by usual names, or by bare words above numbered rows.
+fn is_header(cells: &[&str], below: &[Cells], options: &Options) -> bool {
+    let has_digit = |cell: &str| cell.contains(|c: char| c.is_ascii_digit());
     let has_text = cells.iter().any(|cell| names::is_text(cell, options));
     let has_id = cells.iter().any(|cell| names::is_id(cell, options));
-    let is_all_words = cells.iter().all(|cell| !cell.contains(|c: char| c.is_ascii_digit()));
+    let is_wordy = !cells.iter().any(|cell| has_digit(cell));
+    let is_terse = cells.iter().all(|cell| !cell.is_empty() && !cell.contains(' '));
+    let is_numbered_below = !below.is_empty() && below.iter().all(|row| has_digit(&row.cells[0]));
     options.text_field.is_some()
-        || first.is_empty()
-        || names::is_id(first, options)
-        || has_text && (has_id || is_all_words)
+        || cells[0].is_empty()
+        || names::is_id(cells[0], options)
+        || has_text && (has_id || is_wordy)
+        || is_wordy && is_terse && is_numbered_below && cells.len() > 1
 }
 
 fn check_first_row(Cells { line, cells }: &Cells) -> Result<()> {

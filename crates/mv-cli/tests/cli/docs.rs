@@ -7,7 +7,7 @@ use crate::shell::{DIM, Shell};
 fn run_examples(shell: &Shell, page: &str) {
     let blocks = page.split("```sh").skip(1).map(|rest| rest.split("```").next().unwrap());
     let commands: Vec<&str> = blocks.flat_map(|block| block.trim().lines()).collect();
-    assert!(commands.len() > 5);
+    assert!(commands.len() > 2);
     for command in commands {
         // The test has no writer for integer arrays.
         let command = command.replace("colbert-ir/colbertv2.0", "MODEL").replace("doclens.npy", "doclens.txt");
@@ -33,4 +33,11 @@ fn the_text_search_page() {
     shell.lines("qrels.tsv", ["q\td\t1"]);
     shell.write("notes/kitchen/bread.md", "Yeast and sugar.");
     run_examples(&shell, include_str!("../../../../docs/text-search.md"));
+}
+
+#[test]
+fn the_sync_page() {
+    let shell = Shell::new();
+    shell.write("notes/kitchen/bread.md", "Yeast and sugar.");
+    run_examples(&shell, include_str!("../../../../docs/sync.md"));
 }

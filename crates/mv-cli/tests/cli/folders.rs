@@ -48,6 +48,9 @@ fn a_sync_with_nothing_to_encode_loads_no_model() {
     let report = shell.ok("sync code/index code --model model");
     assert_eq!(report, "added 2, updated 0, renamed 0, removed 0, unchanged 0; the index holds 2 passages\n");
 
+    shell.fails("sync code/index code --include '*.sr'", "no file in");
+    shell.fails("sync code/index code/index", "the index's own folder");
+
     fs::remove_dir_all(shell.path("model")).unwrap();
     fs::rename(shell.path("code/a.rs"), shell.path("code/c.rs")).unwrap();
     let report = shell.json("sync code/index code --model model --exclude b.rs");

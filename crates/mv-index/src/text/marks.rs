@@ -165,7 +165,7 @@ fn widened(text: &str, matched: Range<usize>) -> Range<usize> {
     let earliest = text.ceil_char_boundary(matched.start.saturating_sub(LEAD_BYTES));
     let lead = &text[earliest..matched.start];
     let gap = lead.rfind('\n').or_else(|| lead.find(' ').filter(|_| earliest > 0));
-    let start = gap.map_or(earliest, |gap| earliest + gap + 1);
+    let start = matched.start - gap.map_or(lead, |gap| &lead[gap..]).trim_start().len();
 
     let latest = text.floor_char_boundary(start + SNIPPET_BYTES).max(matched.end);
     let gap = text[matched.end..latest].rfind([' ', '\n']).filter(|_| latest < text.len());

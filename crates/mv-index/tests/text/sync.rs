@@ -185,6 +185,29 @@ fn a_linked_folder_that_is_out_of_reach_keeps_its_texts() {
 }
 
 #[test]
+fn the_empty_folder_of_a_drive_that_is_gone_is_an_error() {
+    let desk = Desk::new(&[("a/x", "Tea.")]);
+    desk.sync("a");
+    let index = desk.texts.index();
+    let mut fields = index.get("x").unwrap().unwrap().metadata.unwrap();
+    fields["_text_file"]["version"]["device"] = u64::MAX.into();
+    let mut writer = index.writer(Progress::default()).unwrap();
+    writer.set_metadata("x", Some(&fields)).unwrap();
+    writer.commit().unwrap();
+    fs::remove_file(desk.path("a/x")).unwrap();
+    let error = desk.try_sync("a", &SyncOptions::default(), &Progress::default()).unwrap_err();
+    assert!(error.to_string().contains("is its drive mounted?") && desk.ids() == ["x"]);
+}
+
+#[test]
+fn a_text_with_no_record_of_its_file_is_taken_over_if_it_is_that_file() {
+    let desk = Desk::new(&[("a/x", "Tea.\r\nSnow.\r\n")]);
+    desk.texts.add([Text::new("x", "Tea.\nSnow.")], Length::Split, &Progress::default()).unwrap();
+    desk.sync("a");
+    assert_eq!(desk.ids(), ["x"]);
+}
+
+#[test]
 fn a_run_that_is_stopped_keeps_whole_files() {
     let desk = Desk::new(&[]);
     (0..6).for_each(|number| desk.write(&format!("a/{number}"), format!("{number} {}", LONG.repeat(120))));

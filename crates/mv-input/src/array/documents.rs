@@ -6,14 +6,12 @@ use super::companions::{Companions, Mask};
 use super::element::Kind;
 use super::stored::Array;
 use super::values::Values;
-use crate::documents::{Document, Documents, Layout, Summary};
+use crate::documents::{Document, Documents, Layout, Summary, UNSIGNED_BYTES};
 use crate::options::Options;
 use crate::record::Record;
 
 /// The most numbers (vectors times dimensions) that one document may have.
 const MAX_DOCUMENT_VALUES: usize = 1 << 30;
-const UNSIGNED_BYTES: &str = "uint8 vectors are read as the numbers 0 to 255; if they are packed bits, save \
-    np.unpackbits(vectors, axis=-1).astype(np.int8) * 2 - 1";
 
 pub(crate) struct ArrayDocuments {
     values: Values,

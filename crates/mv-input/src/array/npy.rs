@@ -23,7 +23,8 @@ pub(super) fn read(mut data: Data, size: u64) -> Result<Array> {
     let bytes = header_bytes(&mut data)?;
     let header = NpyHeader::from_reader(&bytes[..]).ok().context("not the header of a plain array")?;
     let shape = header.shape().iter().map(|extent| usize::try_from(*extent)).collect::<Result<_, _>>()?;
-    let array = Array { shape, element: element(&header)?, fortran_order: header.order() == Order::Fortran, data };
+    let fortran_order = header.order() == Order::Fortran && header.shape().len() > 1;
+    let array = Array { shape, element: element(&header)?, fortran_order, data };
     array.checked(size.saturating_sub(bytes.len() as u64))
 }
 

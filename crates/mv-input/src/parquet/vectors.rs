@@ -8,7 +8,7 @@ use arrow_schema::{DataType, Field, Schema};
 use serde_json::Value;
 
 use super::cells::{self, item_type, items};
-use crate::documents::Layout;
+use crate::documents::{Layout, UNSIGNED_BYTES};
 use crate::file::shown;
 use crate::names;
 use crate::options::Options;
@@ -63,7 +63,11 @@ impl VectorColumn {
             }
         }
         let name = names::vectors(&all, options).or_else(|error| names::vectors(&floats, options).or(Err(error)))?;
-        VectorColumn::of(schema.field_with_name(name)?).with_context(|| format!("column {}", shown(name)))
+        let field = schema.field_with_name(name)?;
+        if matches!(numbers_in(field.data_type()), Some((DataType::UInt8, _))) {
+            options.notes.add(UNSIGNED_BYTES.to_owned());
+        }
+        VectorColumn::of(field).with_context(|| format!("column {}", shown(name)))
     }
 
     fn of(field: &Field) -> Result<VectorColumn> {

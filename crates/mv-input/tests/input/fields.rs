@@ -57,6 +57,7 @@ fn options_name_the_fields() {
     let options = Options { text_field: Some("about".into()), ..named(&["name"]) };
     assert_eq!(texts_with("c.tsv", table, &options).unwrap()[0].text, "007");
     needs(texts("c.csv", table), Choice::TextField, "only \"name\", \"about\"");
+    needs(texts("c.tsv", "sku\tabout\nA1\ta cat"), Choice::TextField, "only \"sku\", \"about\"");
     needs(texts("c.csv", "body,content\na,b"), Choice::TextField, "any of \"body\", \"content\"");
 }
 

@@ -15,7 +15,7 @@ const DEFAULT: RGBColor = RGBColor(202, 62, 30);
 const GRID: RGBColor = RGBColor(228, 228, 228);
 const REMARK: RGBColor = RGBColor(90, 90, 90);
 /// The time axis goes this far past the slowest point, to leave room for its label.
-const LABEL_ROOM: f64 = 1.3;
+const LABEL_ROOM: f64 = 1.2;
 /// The recall axis spans at least this much.
 const LEAST_SPAN: f64 = 0.02;
 /// Where a label starts from its point, and about the room that it takes, in pixels.
@@ -36,11 +36,7 @@ fn frontier(points: &[Point]) -> Vec<(f64, f64)> {
 }
 
 fn label(point: &Point) -> String {
-    let (time, recall) = place(point);
-    match point.is_default {
-        true => format!("default, {}: {recall:.3} in {time:.3} ms", effort(point.recall.ef)),
-        false => effort(point.recall.ef),
-    }
+    if point.is_default { "default".to_owned() } else { effort(point.recall.ef) }
 }
 
 pub fn svg(report: &Report) -> Result<String> {
@@ -53,18 +49,22 @@ fn draw(page: &DrawingArea<SVGBackend, Shift>, report: &Report) -> Result<()> {
     let (points, chosen) = (&report.points, report.chosen()?.recall);
     let slowest = points.iter().map(|point| place(point).0).fold(f64::MIN_POSITIVE, f64::max);
     let span = points.iter().map(|point| 1.0 - place(point).1).fold(LEAST_SPAN, f64::max);
-    let room = if points.len() == 1 { 2.0 } else { LABEL_ROOM };
 
     page.fill(&WHITE)?;
     let remark = (FONT, 15).into_font().color(&REMARK);
     let area = page.margin(12, 0, 0, 0).titled(&format!("Recall@{} against search time", chosen.k), (FONT, 22))?;
     let area = area.titled(&report.size(), remark.clone())?;
-    let area = area.titled(&format!("{} queries, against {}", chosen.queries, chosen.reference), remark)?;
+    let mut area = area.titled(&format!("{} queries, against {}", chosen.queries, chosen.reference), remark)?;
+    if let Some(default) = points.iter().find(|point| point.is_default) {
+        let (time, recall) = place(default);
+        let figures = format!("By default, {}: recall {recall:.3} in {time:.3} ms", effort(default.recall.ef));
+        area = area.titled(&figures, (FONT, 17).into_font().color(&DEFAULT))?;
+    }
     let mut chart = ChartBuilder::on(&area)
         .margin(18)
         .x_label_area_size(46)
         .y_label_area_size(62)
-        .build_cartesian_2d(0.0..slowest * room, (1.0 - 1.15 * span).max(0.0)..1.0 + span / 40.0)?;
+        .build_cartesian_2d(0.0..slowest * LABEL_ROOM, (1.0 - 1.15 * span).max(0.0)..1.0 + span / 40.0)?;
     let encoding = report.encoding.map(|time| format!(" (encoding a query takes {:.1} ms more)", time.p50));
     chart
         .configure_mesh()

@@ -14,6 +14,8 @@ use crate::error::require;
 use crate::text::ids::SEPARATOR;
 use crate::{Error, Result};
 
+const RULE_FILES: [&str; 2] = [".gitignore", ".ignore"];
+
 /// Which of a folder's files count. Hidden files and folders never do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -93,7 +95,13 @@ impl Folder {
         }
         // The walker does not say what it passed over.
         let entries = folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-        entries.filter(|path| !seen.contains(path)).for_each(|path| folder.offer(&path, Err(Reason::Ignored)));
+        for path in entries.filter(|path| !seen.contains(path)) {
+            // Nor does it say that it could not read the rules, which may be there to keep secrets out.
+            if selection.obey_gitignore && RULE_FILES.iter().any(|name| path.ends_with(name)) {
+                fs::File::open(&path).map_err(Error::io(&path))?;
+            }
+            folder.offer(&path, Err(Reason::Ignored));
+        }
         Ok(folder)
     }
 
@@ -118,6 +126,7 @@ impl Folder {
     fn walk(&self, selection: &Selection, index: &Path) -> Result<Walk> {
         let (include, exclude) = (self.matcher(&selection.include)?, self.matcher(&selection.exclude)?);
         let index = index.canonicalize().ok();
+        require!(index.as_ref() != Some(&self.root), "{} is the index's own folder", self.root.display());
         let is_selected = move |entry: &DirEntry| {
             let (path, is_folder) = (entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir()));
             let is_included =

@@ -11,6 +11,7 @@ use super::naming::{Naming, Unrecorded};
 use super::origin::{Origin, Version};
 use super::plan::{Change, Plan};
 use super::{Skipped, push_file};
+use crate::error::require;
 use crate::text::add::Batch;
 use crate::text::ids::{SEPARATOR, delete, passage_id, passage_ids};
 use crate::text::{Length, SOURCE_FIELD, TextIndex};
@@ -79,6 +80,9 @@ pub fn sync(
 ) -> Result<Synced> {
     let mut writer = index.writer(progress.clone())?;
     let folder = Folder::list(folder.as_ref(), &options.selection, index.path())?;
+    let include = &options.selection.include;
+    // More likely a slip than a wish to remove every text.
+    require!(include.is_empty() || !folder.is_empty(), "no file in {} matches {include:?}", folder.root.display());
     let plan = Plan::new(&folder, Known::in_folder(index, &folder)?, options.passage_tokens, progress)?;
     let Plan { unchanged, to_encode, to_reuse, to_remove, skipped } = plan;
     let texts = (!to_encode.is_empty()).then(with_model).transpose()?;
