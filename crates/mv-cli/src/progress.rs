@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use mv_index::{Progress, Stage};
+use mv_index::{Index, Progress, Stage};
 
 /// It is cleared when dropped.
 pub struct Bar(ProgressBar);
@@ -17,6 +17,18 @@ impl Bar {
     /// `total` is zero where it is unknown.
     pub fn show(&self, step: &str, done: usize, total: usize) {
         show(&self.0, step, done, total);
+    }
+
+    /// Waits for the upkeep that a write has started, which would end with the process.
+    pub fn wait_for_upkeep(&self, index: &Index) {
+        if index.is_maintaining() {
+            self.show("upkeep", 0, 0);
+            index.wind_down();
+            if index.info().is_ok_and(|info| info.upkeep_due) {
+                self.0
+                    .suspend(|| crate::terminal::tell("note: upkeep remains, for later writes or `mvsearch maintain`"));
+            }
+        }
     }
 
     /// For the index to report to.

@@ -104,6 +104,7 @@ impl Target<'_> {
         let outcome = self.settings.check(&index.options()?).and_then(|()| change(&index));
         if outcome.is_ok() {
             let _ = fs::remove_file(self.path.join(UNFINISHED));
+            self.bar.wait_for_upkeep(&index);
         }
         if outcome.is_err() && self.discard_unfinished(&index).unwrap_or(false) && !had_folder {
             let _ = fs::remove_dir(self.path);

@@ -12,12 +12,11 @@ use crate::latest::Latest;
 use crate::metrics::RecallMeter;
 use crate::search::{Allowed, Query, Rescorer, Scored, Search};
 use crate::snapshot::{Address, Snapshot};
-use crate::storage::backup::back_up;
 use crate::storage::folder::Folder;
+use crate::storage::frame::ReadAhead;
+use crate::warming::Warming;
 use crate::write::Worker;
-use crate::{
-    Document, Error, Hit, IndexOptions, Info, Match, Progress, Recall, Result, SearchOptions, Writer, in_pool, info,
-};
+use crate::{Document, Error, Hit, IndexOptions, Info, Match, Progress, Recall, Result, SearchOptions, in_pool, info};
 
 /// An index in a folder. Clones share their open files, and any number of threads and processes may use one at once.
 ///
@@ -27,8 +26,9 @@ use crate::{
 /// that, as [`Index::wind_down`] does.
 #[derive(Clone)]
 pub struct Index {
-    latest: Arc<Latest>,
-    worker: Arc<Worker>,
+    pub(crate) latest: Arc<Latest>,
+    pub(crate) worker: Arc<Worker>,
+    warming: Arc<Warming>,
     pinned: Option<Arc<Snapshot>>,
 }
 
@@ -61,7 +61,7 @@ impl Index {
 
     fn in_folder(folder: Folder) -> Result<Self> {
         let latest = Arc::new(Latest::open(folder)?);
-        Ok(Self { worker: Arc::new(Worker::new(latest.clone())), latest, pinned: None })
+        Ok(Self { worker: Arc::new(Worker::new(latest.clone())), latest, warming: Arc::default(), pinned: None })
     }
 
     /// A handle whose reads all see the version that is the latest now. Its writes are like any other's.
@@ -75,6 +75,11 @@ impl Index {
 
     pub(crate) fn snapshot(&self) -> Result<Arc<Snapshot>> {
         self.pinned.clone().map_or_else(|| self.latest.snapshot(), Ok)
+    }
+
+    /// Prepares for `count` searches, which should run while the result is held.
+    pub(crate) fn warm<'a>(&self, snapshot: &'a Snapshot, count: usize, options: &SearchOptions) -> Vec<ReadAhead<'a>> {
+        self.warming.before_searches(self.folder(), snapshot, count, options)
     }
 
     /// The folder.
@@ -131,77 +136,17 @@ impl Index {
         snapshot.find(id)?.map(|address| snapshot.document(address)).transpose()
     }
 
-    /// Starts a transaction, once any other writer is done.
-    ///
-    /// Until it ends, every other write waits, also one from the same thread. Reads do not.
-    pub fn writer(&self, progress: Progress) -> Result<Writer> {
-        Writer::begin(&self.latest, &self.worker, progress)
-    }
-
-    fn write<T>(&self, change: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-        let mut writer = self.writer(Progress::default())?;
-        let outcome = change(&mut writer)?;
-        writer.commit().map(|()| outcome)
-    }
-
-    /// Adds documents, replacing any with the same ids: all or nothing, durable on return, and in bounded memory.
-    pub fn add(&self, documents: impl IntoIterator<Item = Document>) -> Result<()> {
-        self.write(|writer| {
-            documents.into_iter().try_for_each(|new| writer.add(&new.id, &new.vectors, new.metadata.as_ref()))
-        })
-    }
-
-    /// Deletes documents, all or nothing, and says how many there were. Unknown ids are ignored.
-    pub fn delete(&self, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<usize> {
-        self.write(|writer| ids.into_iter().map(|id| writer.delete(id.as_ref()).map(usize::from)).sum())
-    }
-
-    /// See [`Writer::compact`].
-    pub fn compact(&self) -> Result<()> {
-        self.write(|writer| {
-            writer.compact();
-            Ok(())
-        })
-    }
-
-    /// See [`Writer::tune`]. [`Index::info`] then shows the recall reached.
-    pub fn tune(&self, queries: &[&[f32]], target_recall: Option<f32>) -> Result<()> {
-        self.write(|writer| writer.tune(queries, target_recall))
-    }
-
-    /// Does all upkeep that is due: merging, training and calibrating. Searches and writes go on meanwhile.
-    ///
-    /// Each step commits on its own, so an error or a cancellation keeps those that are done.
-    pub fn maintain(&self, progress: &Progress) -> Result<()> {
-        self.worker.maintain(progress)
-    }
-
-    /// Whether this handle is doing upkeep in the background.
-    pub fn is_maintaining(&self) -> bool {
-        self.worker.is_running()
-    }
-
-    /// Waits for this handle's background upkeep, which starts no further step after half a minute.
-    pub fn wind_down(&self) {
-        self.worker.wind_down();
-    }
-
-    /// Copies the latest version into a folder that is missing or empty, while writes go on. Every byte is checked.
-    ///
-    /// The copy is an index once this returns, and none before. If it is cut short, it can be repeated.
-    pub fn backup(&self, path: impl AsRef<Path>, progress: &Progress) -> Result<()> {
-        back_up(self.folder(), &Folder::make(path.as_ref())?, progress)
-    }
-
     /// The best documents for a query, best first. `query` holds its vectors one after another.
     pub fn search(&self, query: &[f32], options: &SearchOptions) -> Result<Vec<Hit>> {
         let snapshot = self.snapshot()?;
+        let _ahead = self.warm(&snapshot, 1, options);
         search(&snapshot, &Allowed::new(&snapshot, options)?, query, options)
     }
 
     /// [`Index::search`] for many queries, on all cores and on one version. Any weights apply to each query.
     pub fn search_batch(&self, queries: &[&[f32]], options: &SearchOptions) -> Result<Vec<Vec<Hit>>> {
         let snapshot = self.snapshot()?;
+        let _ahead = self.warm(&snapshot, queries.len(), options);
         let allowed = Allowed::new(&snapshot, options)?;
         let one = |(at, query): (usize, &&[f32])| {
             search(&snapshot, &allowed, query, options).map_err(|error| error.about(format_args!("query {at}")))

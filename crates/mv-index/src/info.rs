@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::snapshot::{RAW, Snapshot};
 use crate::storage::folder::Folder;
+use crate::storage::name::Kind;
+use crate::storage::record::id_hash;
+use crate::warming::place;
 use crate::write::is_upkeep_due;
 use crate::{Calibration, Encoding, Error, IndexOptions, Result};
 
@@ -74,7 +77,12 @@ pub(crate) fn describe(folder: &Folder, snapshot: &Snapshot) -> Info {
 
 /// Checks what loading `snapshot` afresh has not: every byte of every file, and what must hold within and among segments.
 pub(crate) fn check(folder: &Folder, snapshot: &Snapshot) -> Result<()> {
-    snapshot.manifest().files().try_for_each(|file| folder.open(file)?.verify())?;
+    // Reading it all leaves it cached, which should be in the form that searches are fastest on.
+    place(folder, snapshot);
+    snapshot.parts.iter().try_for_each(|part| part.segment.verify())?;
+    for file in snapshot.manifest().files().filter(|file| file.kind != Kind::Segment) {
+        folder.open(file)?.verify()?;
+    }
     snapshot.tuning_queries()?;
     let _ahead = snapshot.read_ahead();
     for segment in snapshot.parts.iter().map(|part| &part.segment) {
@@ -88,6 +96,9 @@ pub(crate) fn check(folder: &Folder, snapshot: &Snapshot) -> Result<()> {
         let segment = snapshot.segment(address);
         snapshot.stored(address)?;
         let id = snapshot.record(address)?.id;
+        if segment.hashes()[address.doc as usize] != id_hash(id, snapshot.options().seed) {
+            return Err(segment.frame.damaged(format_args!("the id {id:?} is not where it would be looked for")));
+        }
         if !ids.insert(id) {
             return Err(Error::corrupt(&segment.frame.path, format_args!("the id {id:?} is live twice")));
         }

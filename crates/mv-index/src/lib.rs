@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod calibrate;
+mod changes;
 mod constants;
 mod diagnose;
 mod document;
@@ -26,6 +27,7 @@ mod storage;
 #[cfg(feature = "text")]
 pub mod text;
 mod threads;
+mod warming;
 mod write;
 
 pub use calibrate::{Calibration, QuerySource, Recall, Reference};

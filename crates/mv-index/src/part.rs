@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use mv_graph::Links;
 use mv_kernels::ones;
@@ -28,6 +29,8 @@ pub(crate) fn all_ones(words: impl Iterator<Item = u64>) -> impl Iterator<Item =
 /// An open segment, which all versions that list it share.
 pub(crate) struct Segment {
     pub(crate) file: FileRef,
+    /// Whether it has been decided to hold it in memory or not.
+    pub(crate) is_placed: AtomicBool,
     contents: SegmentFile,
     columns: Columns,
 }
@@ -44,7 +47,7 @@ impl Deref for Segment {
 impl Segment {
     pub(crate) fn open(folder: &Folder, file: FileRef, summary: SegmentSummary) -> Result<Arc<Self>> {
         let contents = SegmentFile::read(folder.open(file)?, summary)?;
-        Ok(Arc::new(Self { file, contents, columns: Columns::default() }))
+        Ok(Arc::new(Self { file, is_placed: AtomicBool::new(false), contents, columns: Columns::default() }))
     }
 
     pub(crate) fn navigation(&self) -> Option<Navigation<'_>> {

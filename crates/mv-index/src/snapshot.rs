@@ -54,6 +54,7 @@ impl<'a> Stored<'a> {
 #[derive(Clone)]
 pub(crate) struct State {
     pub(crate) options: IndexOptions,
+    pub(crate) commits: u64,
     /// The highest file number given out.
     pub(crate) last_file: u32,
     pub(crate) upkeep: Upkeep,
@@ -85,6 +86,7 @@ impl Snapshot {
         let raw = Arc::new(Codec::raw(&options));
         let state = State {
             options,
+            commits: 0,
             last_file: 0,
             upkeep: Upkeep::default(),
             calibration: None,

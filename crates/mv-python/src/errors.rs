@@ -1,6 +1,7 @@
 //! The library's errors as the exceptions of `mv_index.errors`.
 
 use mv_index::Error;
+use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
 
 mod classes {
@@ -65,6 +66,17 @@ pub(crate) fn counting_from(first: usize) -> impl Fn(Error) -> Error {
         Error::Invalid(message) => Error::Invalid(renumber(&message).unwrap_or(message)),
         other => other,
     }
+}
+
+/// Extracts an integer argument, without the `OverflowError` that a huge one would get.
+pub(crate) fn in_range<'py, T>(value: &Bound<'py, PyAny>) -> PyResult<T>
+where
+    T: for<'a> FromPyObject<'a, 'py, Error = PyErr>,
+{
+    value.extract().map_err(|error: PyErr| match error.is_instance_of::<PyOverflowError>(value.py()) {
+        true => invalid(format_args!("the number {value} is out of range; the limit is {}", i64::MAX)),
+        false => error,
+    })
 }
 
 /// A count, without the `OverflowError` that a negative one would get.

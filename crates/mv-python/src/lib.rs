@@ -10,6 +10,7 @@ mod request;
 mod similarity;
 #[cfg(feature = "text")]
 mod text;
+mod upkeep;
 mod watch;
 mod writer;
 
@@ -21,12 +22,16 @@ mod _native {
         reader::{Reader, create},
         request::Request,
         similarity::{edge_weight, usim},
+        upkeep::{backup, is_maintaining, maintain, wind_down},
         writer::Writer,
     };
 
     #[cfg(feature = "text")]
     #[pymodule_export]
     use crate::text::{Model, TextIndex, sync};
+
+    #[pymodule_export]
+    const MAX_DOCUMENT_VECTORS: usize = mv_index::limits::MAX_DOCUMENT_VECTORS;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
 
 use crate::arrays::{Array, from_json, with_documents};
-use crate::errors::{count, counting_from, raise};
+use crate::errors::{count, counting_from, in_range, raise};
 use crate::hit::{Hit, hits};
 use crate::request::{Optional, Request, borrowed, id_list};
 use crate::watch::{Watch, run_abandonable};
@@ -23,7 +23,7 @@ const PART_TIME: Duration = Duration::from_millis(100);
 pub(crate) fn create(
     py: Python<'_>,
     path: PathBuf,
-    dim: i64,
+    #[pyo3(from_py_with = in_range)] dim: i64,
     metric: &str,
     mode: &str,
     preset: &str,
@@ -117,12 +117,12 @@ impl Reader {
     fn search<'py>(
         slf: &Bound<'py, Self>,
         query: &Bound<'py, PyAny>,
-        k: i64,
-        ef: Option<i64>,
+        #[pyo3(from_py_with = in_range)] k: i64,
+        #[pyo3(from_py_with = in_range)] ef: Option<i64>,
         filter: Optional,
         subset: Optional,
         weights: Optional,
-        gamma: i64,
+        #[pyo3(from_py_with = in_range)] gamma: i64,
         exact: bool,
         params: Optional,
     ) -> PyResult<Bound<'py, PyAny>> {
@@ -146,7 +146,7 @@ impl Reader {
         query: &Bound<'py, PyAny>,
         ids: &Bound<'py, PyAny>,
         weights: Optional,
-        gamma: i64,
+        #[pyo3(from_py_with = in_range)] gamma: i64,
     ) -> PyResult<Vec<Hit>> {
         let (request, ids) = (Request::new(0, None, None, None, weights, gamma, false, None)?, id_list(ids)?);
         let (index, query) = (&slf.get().index, query_vectors(slf, query)?);
@@ -157,13 +157,14 @@ impl Reader {
 
     fn _search_batch(&self, chunks: &Bound<'_, PyAny>, request: &Request) -> PyResult<Vec<Vec<Hit>>> {
         let (py, mut found, mut watch) = (chunks.py(), Vec::new(), Watch::new());
+        let index = self.index.pinned().map_err(raise)?;
         let mut part_size = 4 * mv_index::in_pool(rayon::current_num_threads);
         for chunk in chunks.try_iter()? {
             with_documents(&chunk?.extract::<Vec<_>>()?, |mut queries| {
                 while let Some(part) = queries.split_off(..part_size.min(queries.len())).filter(|part| !part.is_empty())
                 {
                     let started = Instant::now();
-                    let lists = py.detach(|| request.with_options(|options| self.index.search_batch(part, options)));
+                    let lists = py.detach(|| request.with_options(|options| index.search_batch(part, options)));
                     found.extend(lists.map_err(counting_from(found.len())).map_err(raise)?.into_iter().map(hits));
                     if part.len() == part_size && started.elapsed() < PART_TIME {
                         part_size *= 4;
@@ -175,7 +176,7 @@ impl Reader {
             })?;
         }
         if found.iter().all(Vec::is_empty) {
-            request.warn_of_filter(py, &self.index)?;
+            request.warn_of_filter(py, &index)?;
         }
         Ok(found)
     }
@@ -198,8 +199,8 @@ impl Reader {
         &self,
         py: Python<'py>,
         queries: Vec<Bound<'py, PyAny>>,
-        k: i64,
-        ef: Option<i64>,
+        #[pyo3(from_py_with = in_range)] k: i64,
+        #[pyo3(from_py_with = in_range)] ef: Option<i64>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (k, ef, mut watch) = (count("k", k)?, ef.map(|ef| count("ef", ef)).transpose()?, Watch::new());
         let progress = watch.progress();

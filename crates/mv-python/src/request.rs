@@ -6,7 +6,7 @@ use pyo3::types::PyString;
 use serde_json::Value;
 
 use crate::arrays::{Array, inputs};
-use crate::errors::{count, invalid, raise, warn, wrong_type};
+use crate::errors::{count, in_range, invalid, raise, warn, wrong_type};
 
 /// An argument that may be None.
 pub(crate) type Optional<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
@@ -37,12 +37,12 @@ impl Request {
     #[new]
     #[expect(clippy::too_many_arguments, reason = "these are Python's keyword arguments")]
     pub(crate) fn new(
-        k: i64,
-        ef: Option<i64>,
+        #[pyo3(from_py_with = in_range)] k: i64,
+        #[pyo3(from_py_with = in_range)] ef: Option<i64>,
         filter: Optional,
         subset: Optional,
         weights: Optional,
-        gamma: i64,
+        #[pyo3(from_py_with = in_range)] gamma: i64,
         exact: bool,
         params: Optional,
     ) -> PyResult<Self> {

@@ -5,7 +5,7 @@ use numpy::PyArray1;
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, with_documents};
-use crate::errors::{count, counting_from, raise};
+use crate::errors::{count, counting_from, in_range, raise};
 use crate::request::{Optional, weight_list};
 
 #[pyfunction]
@@ -15,7 +15,7 @@ pub(crate) fn usim<'py>(
     dim: usize,
     metric: &str,
     weights: Optional,
-    gamma: i64,
+    #[pyo3(from_py_with = in_range)] gamma: i64,
 ) -> PyResult<Bound<'py, PyArray1<f32>>> {
     let (py, query) = (query.py(), Array::vectors(query, dim, "the query")?);
     let (query, weights) = (query.floats(), weight_list(weights)?);
@@ -39,7 +39,7 @@ pub(crate) fn edge_weight(
     u: &Bound<'_, PyAny>,
     v: &Bound<'_, PyAny>,
     metric: &str,
-    shortlist: Option<i64>,
+    #[pyo3(from_py_with = in_range)] shortlist: Option<i64>,
 ) -> PyResult<f32> {
     let (py, dim) = (u.py(), Array::new(u, "the first document")?.dim());
     let (u, v) = (Array::vectors(u, dim, "the first document")?, Array::vectors(v, dim, "the second document")?);

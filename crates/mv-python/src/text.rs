@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use serde_json::{Value, json};
 
 use crate::arrays::from_json;
-use crate::errors::{count, invalid, raise, warn};
+use crate::errors::{count, in_range, invalid, raise, warn};
 use crate::reader::Reader;
 use crate::request::Request;
 use crate::watch::Watch;
@@ -137,9 +137,9 @@ impl TextIndex {
         py: Python<'_>,
         writer: &mut Writer,
         texts: Vec<(String, String, Option<String>)>,
-        passage_tokens: Option<i64>,
-        truncate: Option<i64>,
-        pool_factor: i64,
+        #[pyo3(from_py_with = in_range)] passage_tokens: Option<i64>,
+        #[pyo3(from_py_with = in_range)] truncate: Option<i64>,
+        #[pyo3(from_py_with = in_range)] pool_factor: i64,
     ) -> PyResult<usize> {
         let length = match (passage_tokens, truncate) {
             (None, None) => Length::Split,
@@ -169,11 +169,11 @@ impl TextIndex {
         let progress = watch.progress();
         let queries = watch.run(py, || self.0.encode_queries(&questions, &progress))?;
         self.warn_of_truncation(py, &queries)?;
-        let mut lists = Vec::new();
+        let (texts, mut lists) = (self.0.pinned().map_err(raise)?, Vec::new());
         for query in &queries {
-            let marked = |hit: TextHit| self.0.marks(query, &hit).map(|marks| hit_json(hit, marks));
+            let marked = |hit: TextHit| texts.marks(query, &hit).map(|marks| hit_json(hit, marks));
             let search = || -> mv_index::Result<Vec<Value>> {
-                let found = request.with_options(|options| self.0.search(query, options, Per::Text))?;
+                let found = request.with_options(|options| texts.search(query, options, Per::Text))?;
                 found.into_iter().map(marked).collect()
             };
             lists.push(py.detach(search).map_err(raise)?);

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use serde_json::Value;
 
 use crate::arrays::with_documents;
-use crate::errors::{count, invalid, raise};
+use crate::errors::{count, in_range, invalid, raise};
 use crate::reader::Reader;
 use crate::watch::Watch;
 
@@ -59,7 +59,7 @@ impl Writer {
         ids: Vec<String>,
         chunk: Vec<Bound<'_, PyAny>>,
         metadata: Vec<Option<String>>,
-        pool_factor: i64,
+        #[pyo3(from_py_with = in_range)] pool_factor: i64,
         total: usize,
     ) -> PyResult<()> {
         self.added += ids.len();

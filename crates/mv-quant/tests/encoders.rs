@@ -233,3 +233,19 @@ proptest! {
         prop_assert!(exact(Metric::L2, &turned, &original) > -1e-8);
     }
 }
+
+#[test]
+fn an_encoder_comes_back_from_its_parts_and_not_from_fewer() {
+    let sample = rows(300, 20, true, 1);
+    for encoding in Encoding::all() {
+        let encoder = fit(&encoding.to_string(), 20, &sample, EncoderOptions { seed: 7, ..Default::default() });
+        let parts = encoder.to_parts().unwrap();
+        let restored = Encoder::from_parts(parts.clone()).unwrap();
+        assert_eq!(postcard::to_stdvec(&restored), postcard::to_stdvec(&encoder), "{encoding}");
+        let learns_nothing = matches!(encoding, Encoding::F32 | Encoding::F16 | Encoding::Scalar(_));
+        let bare = EncoderParts { rotation: None, range: None, codebook: None, ..parts };
+        assert_eq!(Encoder::from_parts(bare).is_ok(), learns_nothing, "{encoding}");
+    }
+    let dense = EncoderOptions { rotation: Some(RotationKind::Qr), ..Default::default() };
+    assert!(fit("rabitq4", 20, &[], dense).to_parts().is_err());
+}

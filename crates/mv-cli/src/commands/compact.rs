@@ -16,8 +16,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let (index, bar) = (Index::open(&self.index)?, Bar::new());
-        let mut writer = index.writer(bar.progress())?;
         let before = index.info()?.bytes;
+        let mut writer = index.writer(bar.progress())?;
         writer.compact();
         writer.commit()?;
         drop(bar);

@@ -33,6 +33,7 @@ impl Args {
             deleted += usize::from(text::delete(&mut writer, id)?);
         }
         writer.commit()?;
+        bar.wait_for_upkeep(&index);
         drop(bar);
         Ok(writeln!(out, "deleted {deleted} ({} not found); the index holds {}", ids.len() - deleted, index.len()?)?)
     }

@@ -9,7 +9,7 @@ use crate::terminal::{self, Format, field};
 
 /// What the table shows just as the JSON has it.
 const PLAIN_FIELDS: &str = "documents vectors deleted dim metric mode preset encoder target_recall model seed segments \
-    centroids format_version simd";
+    upkeep_due centroids format_version simd";
 
 #[derive(clap::Args)]
 pub struct Args {

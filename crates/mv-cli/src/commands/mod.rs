@@ -1,6 +1,7 @@
 //! One file for each command.
 
 pub mod add;
+mod backup;
 mod check;
 mod compact;
 mod delete;
@@ -8,6 +9,7 @@ mod demo;
 mod diagnose;
 mod eval;
 mod info;
+mod maintain;
 mod search;
 pub mod sync;
 mod tune;
@@ -30,6 +32,10 @@ pub enum Command {
     Delete(delete::Args),
     /// Merge the segments, and free the space of deleted documents
     Compact(compact::Args),
+    /// Do the merging, training and calibrating that is due
+    Maintain(maintain::Args),
+    /// Copy one whole version of an index, while writes go on
+    Backup(backup::Args),
     /// Show counts, sizes, settings and the measured recall
     Info(info::Args),
     /// Read every file of an index, and name any that is damaged
@@ -51,6 +57,8 @@ impl Command {
             Self::Search(args) => args.run(out),
             Self::Delete(args) => args.run(out),
             Self::Compact(args) => args.run(out),
+            Self::Maintain(args) => args.run(out),
+            Self::Backup(args) => args.run(out),
             Self::Info(args) => args.run(out),
             Self::Check(args) => args.run(out),
             Self::Tune(args) => args.run(out),

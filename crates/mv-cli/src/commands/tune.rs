@@ -26,6 +26,7 @@ impl Args {
         let mut writer = index.writer(bar.progress())?;
         writer.tune(&queries.vectors(), self.target_recall)?;
         writer.commit()?;
+        bar.wait_for_upkeep(&index);
         drop(bar);
         let info = index.info()?;
         let target = info.options.recall_to_keep();

@@ -11,4 +11,5 @@ mod measure;
 mod processes;
 mod search;
 mod shell;
+mod store;
 mod text;

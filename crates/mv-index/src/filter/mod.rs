@@ -70,6 +70,7 @@ impl Filter {
     ) -> Vec<u64> {
         let load = |field: &FieldPath| {
             let stored = file.and_then(|file| stored::read_column(file, field, docs));
+            let _ahead = file.filter(|_| stored.is_none()).map(Frame::read_ahead);
             stored.unwrap_or_else(|| column::Column::build(field, docs, metadata))
         };
         let columns: Vec<_> = self.fields.iter().map(|field| columns.get(field, docs, || load(field))).collect();

@@ -25,7 +25,9 @@ impl<'a> RecallMeter<'a> {
         require!(k > 0, "recall needs a k of at least 1");
         let snapshot = index.snapshot()?;
         let mut trials: Vec<Trial> = usable_queries(queries, snapshot.options())?.into_iter().map(Trial::new).collect();
+        let ahead = index.warm(&snapshot, trials.len(), &SearchOptions { exact: true, ..SearchOptions::top(k) });
         in_pool(|| scan_for_truths(&snapshot, &mut trials, k, progress))?;
+        drop(ahead);
         Ok(Self { snapshot, queries, trials, k, progress: progress.clone() })
     }
 

@@ -61,7 +61,7 @@ impl IndexOptions {
 impl Calibration {
     pub(super) fn to_data(&self) -> CalibrationData {
         CalibrationData {
-            points: self.points.iter().map(Recall::to_data).collect(),
+            points: self.points.iter().copied().map(Recall::to_data).collect(),
             source: SOURCES.name(self.source),
             documents: self.documents,
         }
@@ -79,8 +79,8 @@ impl Calibration {
 }
 
 impl Recall {
-    fn to_data(&self) -> RecallData {
-        let Self { k, ef, recall, interval, queries, reference } = *self;
+    fn to_data(self) -> RecallData {
+        let Self { k, ef, recall, interval, queries, reference } = self;
         RecallData { k, ef, recall, interval, queries, reference: REFERENCES.name(reference) }
     }
 

@@ -50,6 +50,7 @@ impl Snapshot {
         ensure(manifest.files().all(|file| numbers.insert(file.number)), "it gives one number to two files")?;
         let mut snapshot = Self::empty(IndexOptions::from_data(&manifest.options)?);
         let state = &mut snapshot.state;
+        state.commits = manifest.commits;
         state.last_file = manifest.last_file;
         state.upkeep = manifest.upkeep;
         state.calibration = manifest.calibration.as_ref().map(Calibration::from_data).transpose()?;
@@ -69,6 +70,7 @@ impl Snapshot {
     pub(crate) fn manifest(&self) -> Manifest {
         Manifest {
             options: self.options().to_data(),
+            commits: self.state.commits,
             last_file: self.state.last_file,
             upkeep: self.state.upkeep,
             calibration: self.state.calibration.as_ref().map(Calibration::to_data),

@@ -62,7 +62,7 @@ impl NewColumns {
         self.names.is_complete = true;
     }
 
-    pub(super) fn write(&self, out: &mut FrameWriter) -> Result<()> {
+    pub(crate) fn write(&self, out: &mut FrameWriter) -> Result<()> {
         out.array(DIRECTORY, &postcard::to_stdvec(&self.names).expect("plain data serializes"))?;
         write_list(out, COLUMNS, &self.columns)
     }

@@ -121,7 +121,7 @@ pub(crate) struct Frame {
     pub(crate) path: PathBuf,
     pub(crate) version: u32,
     pub(super) checksum: u32,
-    map: Mmap,
+    pub(super) map: Mmap,
     sections: Vec<([u8; NAME_BYTES], Section)>,
 }
 

@@ -48,6 +48,12 @@ impl Lock {
             std::thread::sleep(RETRY_AFTER);
         }
     }
+
+    /// Gives it up for long enough that anyone who waits for it gets it.
+    pub(crate) fn hand_over(self) {
+        drop(self);
+        std::thread::sleep(3 * RETRY_AFTER);
+    }
 }
 
 impl Drop for Lock {

@@ -11,6 +11,9 @@ use crate::Result;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     pub(crate) options: OptionsData,
+    /// How many commits have led to this version.
+    #[serde(default)]
+    pub(crate) commits: u64,
     /// The highest file number given out.
     pub(crate) last_file: u32,
     pub(crate) upkeep: Upkeep,

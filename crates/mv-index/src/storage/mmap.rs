@@ -41,3 +41,35 @@ pub(super) fn advise(map: &Mmap, reading: Reading) {
 
 #[cfg(not(unix))]
 pub(super) fn advise(_: &Mmap, _: Reading) {}
+
+/// Has a file read in huge pages from now on. What scattered reads have cached would keep those out, so it is dropped.
+#[cfg(target_os = "linux")]
+pub(super) fn switch_to_huge_pages(map: &Mmap, file: &File) {
+    let is_scattered = |start: &usize| is_partly_cached(&map[*start..][..HUGE_PAGE]);
+    let scattered: Vec<usize> = (0..map.len() / HUGE_PAGE).map(|page| page * HUGE_PAGE).filter(is_scattered).collect();
+    advise(map, Reading::InHugePages);
+    for start in scattered {
+        // Safety: the map is shared and read-only, so the same bytes come back when they are next touched.
+        let _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, HUGE_PAGE) };
+        let length = std::num::NonZero::new(HUGE_PAGE as u64);
+        let _ = rustix::fs::fadvise(file, start as u64, length, rustix::fs::Advice::DontNeed);
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn switch_to_huge_pages(map: &Mmap, _: &File) {
+    advise(map, Reading::InHugePages);
+}
+
+#[cfg(target_os = "linux")]
+fn is_partly_cached(huge_page: &[u8]) -> bool {
+    const SMALLEST_PAGE: usize = 4096;
+    let mut states = [0u8; HUGE_PAGE / SMALLEST_PAGE];
+    // Safety: the range is mapped and at most a huge page long, and `states` has a byte for each page of that.
+    let (page, status) = unsafe {
+        let start = huge_page.as_ptr().cast_mut().cast();
+        (libc::sysconf(libc::_SC_PAGESIZE) as usize, libc::mincore(start, HUGE_PAGE, states.as_mut_ptr()))
+    };
+    let cached = states.iter().filter(|state| **state & 1 == 1).count();
+    status == 0 && (1..HUGE_PAGE / page).contains(&cached)
+}

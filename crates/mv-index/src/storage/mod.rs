@@ -19,6 +19,7 @@ pub(crate) mod name;
 pub(crate) mod patch;
 pub(crate) mod queries;
 pub(crate) mod record;
+pub(crate) mod residency;
 pub(crate) mod segment;
 pub(crate) mod spool;
 pub(crate) mod version;

@@ -105,6 +105,11 @@ impl TextIndex {
         Self { pool_factor: factor, ..self }
     }
 
+    /// The same on [`Index::pinned`].
+    pub fn pinned(&self) -> Result<Self> {
+        Ok(Self { index: self.index.pinned()?, ..self.clone() })
+    }
+
     /// The index, whose documents are the passages.
     pub fn index(&self) -> &Index {
         &self.index

@@ -49,7 +49,7 @@ impl Draft {
     }
 
     /// Writes anew the small files of an earlier format. Upkeep rewrites the segments, one step for each.
-    fn upgrade_format(&mut self) -> Result<()> {
+    pub(crate) fn upgrade_format(&mut self) -> Result<()> {
         if self.snapshot.state.format == FORMAT_VERSION {
             return Ok(());
         }
@@ -120,6 +120,7 @@ impl Draft {
         self.drop_unused_models();
         self.upgrade_format()?;
         self.write_patches()?;
+        self.snapshot.state.commits = self.base.state.commits.wrapping_add(1);
         self.folder.commit(&self.snapshot.manifest())?;
         self.is_committed = true;
         // The handle takes over the open files. If that fails, its next call opens them itself.

@@ -6,6 +6,7 @@ use super::policy::Size;
 use super::train::spread_vectors;
 use crate::Result;
 use crate::constants::upkeep::FIT_PROBES;
+use crate::model::Router;
 use crate::snapshot::{Address, RAW, Snapshot, Stored};
 
 #[derive(Clone)]
@@ -29,11 +30,14 @@ impl<'a> Entry<'a> {
             Some(_) => part.record(doc)?.to_bytes().into(),
             None => part.segment.records().get(doc).into(),
         };
+        let route = part.segment.routes().get(doc);
+        // A route that is unsound is made again.
+        let is_sound = snapshot.router_of(part).is_some_and(|router| is_route_of(router, route));
         Ok(Self {
             hash: part.segment.hashes()[doc as usize],
             record,
             stored: snapshot.stored(address)?,
-            route: part.segment.summary.router.map(|router| (router, part.segment.routes().get(doc))),
+            route: part.segment.summary.router.filter(|_| is_sound).map(|router| (router, route)),
             encode_with: None,
             origin: Some(address),
         })
@@ -53,6 +57,12 @@ impl<'a> Entry<'a> {
     pub(crate) fn sort(entries: &mut [Self]) {
         entries.sort_unstable_by(|a, b| a.hash.cmp(&b.hash).then_with(|| a.record.cmp(&b.record)));
     }
+}
+
+fn is_route_of(router: &Router, bytes: &[u8]) -> bool {
+    let Some(route) = router.read(bytes) else { return false };
+    let ids = route.ids.to_vec();
+    ids.is_empty() == router.routes_points && ids.iter().all(|id| (*id as usize) < router.codebook.centroids().len())
 }
 
 pub(crate) fn size_of<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Size {

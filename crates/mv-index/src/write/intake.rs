@@ -2,7 +2,7 @@
 
 use super::draft::Draft;
 use super::entry::{Entry, probe_vectors, size_of};
-use super::policy::{self, Duty, Goal, Size, Step};
+use super::policy::{self, Duty, Goal, Scope, Size, Step};
 use super::staging::Staged;
 use super::steps::{Outcome, Rewritten, Routing, Site, Trained, train_codec};
 use crate::Result;
@@ -66,7 +66,7 @@ impl Draft {
         }
         self.choose_codecs(&mut entries, fit)?;
         let group = match duty {
-            Duty::Commit => policy::next_group(&self.snapshot, staged_size, goal),
+            Duty::Commit => policy::next_group(&self.snapshot, staged_size, goal, &Scope::All),
             _ if added.documents > staged_size.documents => {
                 policy::fitting(&known.parts, staged_size, self.set_aside_parts())
             }
@@ -92,7 +92,7 @@ impl Draft {
             return None;
         }
         if duty == Duty::Commit {
-            return policy::next_step(snapshot, goal);
+            return policy::next_step(snapshot, goal, &Scope::All);
         }
         let can_route =
             snapshot.router().is_some_and(|router| !router.routes_points || snapshot.vectors() == snapshot.documents());

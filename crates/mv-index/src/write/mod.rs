@@ -6,6 +6,7 @@
 //! All else is upkeep, which a [`policy`] cuts into bounded [`steps`]. Each is prepared on one version without the
 //! write lock, and installed in a later one. [`upkeep`] runs them, and a [`worker`] does that in the background.
 
+mod commit;
 mod draft;
 mod entry;
 mod intake;

@@ -1,5 +1,7 @@
 //! Which step of upkeep is due. Each is paid for by changes in proportion to its cost.
 
+use std::collections::HashSet;
+
 use crate::FORMAT_VERSION;
 use crate::constants::sizes::{SEGMENT_DOCUMENTS, SEGMENT_VECTORS};
 use crate::constants::upkeep::*;
@@ -42,6 +44,8 @@ impl Size {
 /// Parts are named by their places in the snapshot.
 #[derive(Debug)]
 pub(crate) enum Step {
+    /// Write the manifest, the router, the codecs and the queries in the current format.
+    Upgrade,
     /// Fit a new router, and a new codec if that is a gain.
     Train,
     /// Write these parts as one segment, with the newest router's routes.
@@ -57,8 +61,28 @@ pub(crate) enum Goal {
     Finish,
     /// The same, in an order that leaves nothing out while steady writes make more due.
     KeepUp,
-    /// Also, the segments numbered up to `through` are as few as can be, and hold no deleted or replaced data.
-    Compact { through: u32 },
+    /// Also, the segments are as few as can be, and hold no deleted or replaced data.
+    Compact,
+}
+
+/// The files that steps may replace.
+pub(crate) enum Scope {
+    All,
+    /// Those with these numbers. What a step or a commit makes is not among them, so the steps come to an end.
+    Only(HashSet<u32>),
+}
+
+impl Scope {
+    pub(crate) fn files_of(snapshot: &Snapshot) -> Self {
+        Self::Only(snapshot.manifest().files().map(|file| file.number).collect())
+    }
+
+    fn has(&self, number: u32) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(numbers) => numbers.contains(&number),
+        }
+    }
 }
 
 /// Who does the upkeep that is due after a commit.
@@ -87,29 +111,36 @@ pub(crate) fn duty(base: &Snapshot, added: Size, total: Size) -> Duty {
 }
 
 pub(crate) fn is_upkeep_due(snapshot: &Snapshot) -> bool {
-    snapshot.state.format < FORMAT_VERSION || next_step(snapshot, Goal::Finish).is_some()
+    next_step(snapshot, Goal::Finish, &Scope::All).is_some()
 }
 
-pub(crate) fn next_step(snapshot: &Snapshot, goal: Goal) -> Option<Step> {
-    if needs_training(snapshot, Size::of_all(snapshot), goal) {
+pub(crate) fn next_step(snapshot: &Snapshot, goal: Goal, scope: &Scope) -> Option<Step> {
+    if snapshot.state.format < FORMAT_VERSION {
+        return Some(Step::Upgrade);
+    }
+    let may_train = snapshot.router_number().is_none_or(|number| scope.has(number));
+    if may_train && needs_training(snapshot, Size::of_all(snapshot), goal) {
         return Some(Step::Train);
     }
     let is_one_generation = snapshot.parts.iter().all(|part| !has_old_routes(snapshot, part));
     if goal == Goal::KeepUp && is_one_generation && needs_calibration(snapshot, URGENT_CALIBRATION_SHARE) {
         return Some(Step::Calibrate);
     }
-    let group = next_group(snapshot, Size::default(), goal);
+    let group = next_group(snapshot, Size::default(), goal, scope);
     if !group.is_empty() {
         return Some(Step::Rewrite(group));
     }
-    let patched = snapshot.parts.iter().position(|part| part.patches.len() > MAX_PATCHES);
+    let patched = snapshot
+        .parts
+        .iter()
+        .position(|part| part.patches.len() > MAX_PATCHES && scope.has(part.patches[0].file.number));
     patched.map(Step::Fold).or(needs_calibration(snapshot, CALIBRATION_SHARE).then_some(Step::Calibrate))
 }
 
 /// Whether a corpus that has come to `total` has outgrown its centroids or drifted from them.
 pub(crate) fn needs_training(snapshot: &Snapshot, total: Size, goal: Goal) -> bool {
     let Some(router) = snapshot.router() else { return !total.stays_raw() };
-    let leeway = if matches!(goal, Goal::Compact { .. }) { COMPACTION_LEEWAY } else { USUAL_LEEWAY };
+    let leeway = if goal == Goal::Compact { COMPACTION_LEEWAY } else { USUAL_LEEWAY };
     let upkeep = &snapshot.state.upkeep;
     let growth = total.vectors as f64 / upkeep.vectors_at_training as f64;
     let drift = upkeep.misfit_vectors / total.vectors as f64;
@@ -124,25 +155,25 @@ fn needs_calibration(snapshot: &Snapshot, share: usize) -> bool {
     snapshot.router().is_some() && is_stale
 }
 
-pub(crate) fn has_old_routes(snapshot: &Snapshot, part: &Part) -> bool {
+fn has_old_routes(snapshot: &Snapshot, part: &Part) -> bool {
     part.segment.summary.router != snapshot.router_number()
 }
 
 /// The parts to write next as one segment, along with `added`.
-pub(crate) fn next_group(snapshot: &Snapshot, added: Size, goal: Goal) -> Vec<usize> {
+pub(crate) fn next_group(snapshot: &Snapshot, added: Size, goal: Goal, scope: &Scope) -> Vec<usize> {
     let parts = &snapshot.parts;
-    let is_compacted = |part: &Part| matches!(goal, Goal::Compact { through } if part.segment.file.number <= through);
     let needs_rewriting = |at: &usize| {
         let part = &parts[*at];
         has_old_routes(snapshot, part)
             || part.segment.frame.version < FORMAT_VERSION
             || (part.segment.len() - part.documents) * DELETED_SHARE > part.segment.len()
-            || is_compacted(part) && part.has_stale_data()
+            || goal == Goal::Compact && part.has_stale_data()
     };
-    let rising = rising(parts);
+    let mut rising = rising(parts);
+    rising.retain(|at| scope.has(parts[*at].segment.file.number));
     let all_that_fit = fitting(parts, added, rising.iter().copied());
     let is_a_merge = all_that_fit.len() + usize::from(added.documents > 0) > 1;
-    if is_a_merge && all_that_fit.iter().any(|at| is_compacted(&parts[*at])) {
+    if goal == Goal::Compact && is_a_merge {
         return all_that_fit;
     }
     let (merged, others) = rising.split_at(merge_count(parts, added, &all_that_fit));

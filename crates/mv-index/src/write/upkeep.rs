@@ -3,20 +3,14 @@
 use std::sync::Arc;
 
 use super::draft::{Draft, Tuning};
-use super::policy::{Goal, next_step};
+use super::policy::{Goal, Scope, Step, next_step};
 use super::steps::{Calibrated, Outcome, Site};
 use crate::calibrate::Originals;
 use crate::latest::Latest;
 use crate::snapshot::Snapshot;
 use crate::storage::lock::{Lock, Role};
 use crate::threads::in_own_pool;
-use crate::{FORMAT_VERSION, Progress, Result};
-
-#[derive(PartialEq)]
-pub(crate) enum Stepped {
-    Once,
-    NothingIsDue,
-}
+use crate::{Progress, Result};
 
 pub(crate) struct Upkeep<'a> {
     pub(crate) latest: &'a Arc<Latest>,
@@ -25,43 +19,40 @@ pub(crate) struct Upkeep<'a> {
 }
 
 impl Upkeep<'_> {
-    /// Prepares and commits the next step towards `goal`. Nobody else prepares one while the upkeep lock is held.
-    pub(crate) fn step(&self, _held: &Lock, goal: Goal) -> Result<Stepped> {
+    /// Prepares and commits the next step towards `goal`, if one is due. The caller holds the upkeep lock.
+    pub(crate) fn step(&self, _held: &Lock, goal: Goal, scope: &Scope) -> Result<Option<Step>> {
         let before = self.latest.reload(None)?;
-        if before.state.format < FORMAT_VERSION {
-            self.begin()?.commit()?;
-            return Ok(Stepped::Once);
-        }
-        let Some(step) = next_step(&before, goal) else { return Ok(Stepped::NothingIsDue) };
+        let Some(step) = next_step(&before, goal, scope) else { return Ok(None) };
         let site = Site { folder: &self.latest.folder, role: Role::Upkeep, snapshot: &before, progress: self.progress };
         let outcome = in_own_pool(self.threads, || Outcome::prepare(&step, &site, &Originals::new()))?;
         let mut draft = self.begin()?;
         outcome.install(&before, &mut draft)?;
         draft.commit()?;
-        Ok(Stepped::Once)
+        Ok(Some(step))
     }
 
     fn begin(&self) -> Result<Draft> {
         Draft::begin(self.latest, self.progress.clone())
     }
 
-    fn lock(&self) -> Result<Lock> {
-        self.latest.folder.lock(Role::Upkeep, self.progress)
-    }
-
-    fn reach(&self, held: &Lock, goal: Goal) -> Result<()> {
-        while self.step(held, goal)? == Stepped::Once {}
-        Ok(())
-    }
-
-    pub(crate) fn finish(&self) -> Result<()> {
-        self.reach(&self.lock()?, Goal::Finish)
-    }
-
-    pub(crate) fn compact(&self) -> Result<()> {
-        // A step that was under way may hold deleted documents, so the segments are counted once it has ended.
-        let held = self.lock()?;
-        self.reach(&held, Goal::Compact { through: self.latest.reload(None)?.state.last_file })
+    /// Takes steps until none is due. Beside other writers it ends once the files that it found are seen to.
+    pub(crate) fn reach(&self, goal: Goal) -> Result<()> {
+        let held = self.latest.folder.lock(Role::Upkeep, self.progress)?;
+        loop {
+            let found = self.latest.reload(None)?;
+            let (scope, first_commit) = (Scope::files_of(&found), found.state.commits);
+            drop(found);
+            let mut steps = 0;
+            while let Some(step) = self.step(&held, goal, &scope)? {
+                steps += 1;
+                if matches!(step, Step::Calibrate) {
+                    break;
+                }
+            }
+            if steps == 0 || self.latest.snapshot()?.state.commits != first_commit.wrapping_add(steps) {
+                return Ok(());
+            }
+        }
     }
 
     /// Calibrates on the user's queries, and then commits them together with the result.

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use super::policy::{Goal, is_upkeep_due};
+use super::policy::{Goal, Scope, is_upkeep_due};
 use super::upkeep::Upkeep;
 use crate::constants::upkeep::{REST_AFTER_FAILURE, WIND_DOWN_TIME};
 use crate::latest::Latest;
@@ -72,7 +72,8 @@ impl Shared {
         let upkeep = Upkeep { latest, threads, progress: &progress };
         while !self.state().is_late() && is_upkeep_due(&*latest.snapshot()?) {
             let Some(lock) = latest.folder.try_lock(Role::Upkeep)? else { break };
-            upkeep.step(&lock, Goal::KeepUp)?;
+            upkeep.step(&lock, Goal::KeepUp, &Scope::All)?;
+            lock.hand_over();
         }
         Ok(())
     }
@@ -124,7 +125,7 @@ impl Worker {
 
     pub(crate) fn maintain(&self, progress: &Progress) -> Result<()> {
         self.latest.require_in_place()?;
-        self.in_foreground(progress, |upkeep| upkeep.finish())
+        self.in_foreground(progress, |upkeep| upkeep.reach(Goal::Finish))
     }
 
     pub(crate) fn wind_down(&self) {

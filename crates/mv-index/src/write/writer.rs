@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::commit::Commit;
 use super::draft::{Draft, Tuning};
 use super::entry::Entry;
-use super::policy::{Duty, Goal, Step, is_upkeep_due};
+use super::policy::Goal;
 use super::staging::{MAX_RECORD_BYTES, Staging};
 use super::worker::Worker;
-use crate::constants::upkeep::{MAX_NEGLECT, TUNING_QUERIES};
+use crate::constants::upkeep::TUNING_QUERIES;
 use crate::document::{clean, metadata_bytes};
 use crate::error::require;
 use crate::latest::Latest;
@@ -70,8 +71,13 @@ impl Writer {
         })
     }
 
-    fn guarded<T>(&mut self, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn require_unbroken(&self) -> Result<()> {
         require!(!self.broken, "an earlier step of this write failed; start a new one");
+        Ok(())
+    }
+
+    fn guarded<T>(&mut self, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.require_unbroken()?;
         self.broken = true;
         let outcome = change(self)?;
         self.spill()?;
@@ -83,6 +89,8 @@ impl Writer {
     fn spill(&mut self) -> Result<()> {
         if self.staging.is_full() {
             let staged = std::mem::take(&mut self.staging).finish()?;
+            // Codes that are chosen now must suit the queries and the target too.
+            self.tuning.iter().try_for_each(|tuning| self.draft.tune(tuning))?;
             in_write_pool(|| self.draft.set_aside(&staged))?;
         }
         if self.unwritten_bytes > MAX_RECORD_BYTES {
@@ -183,82 +191,24 @@ impl Writer {
         let usable = crate::index::usable_queries(queries, &options)?;
         let kept = usable.iter().step_by(usable.len().div_ceil(TUNING_QUERIES)).map(|query| query.vectors.to_vec());
         self.tuning = Some(Tuning { queries: QueriesData(kept.collect()), target_recall });
-        // Codes that are chosen before the commit must suit the new target too.
-        self.draft.snapshot.state.options.target_recall = target_recall.or(self.draft.base.options().target_recall);
         Ok(())
     }
 
     /// Makes the changes visible and durable. On an error the index is whole: as it was, or with all of the changes
     /// if only the last sync failed, or a compaction after it.
     pub fn commit(self) -> Result<()> {
-        require!(!self.broken, "an earlier step of this write failed; start a new one");
-        let Self { draft, worker, staging, changed, compacting, tuning, .. } = self;
+        self.require_unbroken()?;
+        let Self { worker, draft, staging, changed, compacting, tuning, .. } = self;
         let progress = draft.progress.clone();
         if changed {
-            commit_changes(draft, staging, tuning, compacting, &worker)?;
+            Commit { worker: &worker, tuning, compacting }.run(draft, staging.finish()?)?;
         } else {
             drop(draft);
-            if let Some(tuning) = tuning {
-                worker.in_foreground(&progress, |upkeep| upkeep.tune(&tuning))?;
-            }
+            tuning.iter().try_for_each(|tuning| worker.in_foreground(&progress, |upkeep| upkeep.tune(tuning)))?;
         }
         if compacting {
-            worker.in_foreground(&progress, |upkeep| upkeep.compact())?;
+            worker.in_foreground(&progress, |upkeep| upkeep.reach(Goal::Compact))?;
         }
         Ok(())
     }
-}
-
-fn commit_changes(
-    mut draft: Draft,
-    staging: Staging,
-    tuning: Option<Tuning>,
-    compacting: bool,
-    worker: &Worker,
-) -> Result<()> {
-    let progress = draft.progress.clone();
-    let is_overdue = note_neglect(&mut draft, worker);
-    let goal = if compacting { Goal::Compact { through: draft.snapshot.state.last_file } } else { Goal::Finish };
-    let staged = staging.finish()?;
-    let duty = in_write_pool(|| {
-        tuning.iter().try_for_each(|tuning| draft.tune(tuning))?;
-        let duty = draft.finish(&staged, goal)?;
-        if tuning.is_some()
-            && duty != Duty::Commit
-            && !draft.snapshot.parts.is_empty()
-            && draft.snapshot.router().is_some()
-        {
-            draft.run(&Step::Calibrate, &staged.originals())?;
-        }
-        Ok::<_, Error>(duty)
-    })?;
-    drop(staged);
-    draft.commit()?;
-    if compacting {
-        return Ok(());
-    }
-    // The changes are durable, so a failure from here on is not theirs. `maintain` meets it again, and reports it.
-    if duty == Duty::Caller {
-        let _ = worker.in_foreground(&progress, |upkeep| upkeep.finish());
-    }
-    worker.wake();
-    if is_overdue {
-        worker.wind_down();
-    }
-    Ok(())
-}
-
-/// Counts the commits whose processes ended before their upkeep did, and says whether this one must wait for it.
-fn note_neglect(draft: &mut Draft, worker: &Worker) -> bool {
-    let neglected = &mut draft.snapshot.state.upkeep.neglected;
-    if !is_upkeep_due(&draft.base) {
-        *neglected = 0;
-    } else if worker.is_unattended() {
-        *neglected = neglected.saturating_add(1);
-    }
-    let is_overdue = *neglected >= MAX_NEGLECT;
-    if is_overdue {
-        *neglected = 0;
-    }
-    is_overdue
 }

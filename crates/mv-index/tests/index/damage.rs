@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use mv_index::{Error, FORMAT_VERSION, Filter, Index, SearchOptions};
+use mv_index::{Error, FORMAT_VERSION, Filter, Index, Progress, SearchOptions};
 
-use crate::format::{fixture, vectors};
+use crate::format::{fixture, fixture_of, vectors};
 use crate::support::*;
 
 /// Replaces a file without touching the bytes that an open index maps.
@@ -55,14 +55,26 @@ fn damage_to_a_routed_index_is_named() {
 }
 
 #[test]
-fn a_merge_does_not_launder_damage() {
+fn damage_to_an_index_of_format_1_is_named() {
+    assert_damage_is_named(&Scratch::copy_of(&fixture_of(1)));
+}
+
+#[test]
+fn no_copy_launders_damage() {
     let mut index = Scratch::of(8, &numbered(0..20, vectors));
     let segment = files(index.path()).remove(0);
     let mut bytes = fs::read(&segment).unwrap();
     bytes[70] ^= 1;
     replace(&segment, &bytes);
     index.reopen();
-    assert!(matches!(index.add(numbered(20..60, vectors)), Err(Error::Corrupt { path, .. }) if path == segment));
+    let rename_all = || {
+        let mut writer = index.writer(Progress::default())?;
+        (0..20).try_for_each(|number| writer.rename(&number.to_string(), "new").map(drop))
+    };
+    let backup = index.backup(scratch_folder().path(), &Progress::default());
+    for outcome in [index.add(numbered(20..60, vectors)), rename_all(), backup] {
+        assert!(matches!(outcome, Err(Error::Corrupt { path, .. }) if path == segment));
+    }
 }
 
 #[test]

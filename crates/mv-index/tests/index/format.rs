@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use mv_index::{Document, FORMAT_VERSION, Filter, Index, IndexOptions, QuerySource, SearchOptions, Strategy};
+use mv_index::{Document, FORMAT_VERSION, Filter, Index, IndexOptions, Progress, QuerySource, SearchOptions, Strategy};
 use serde_json::json;
 
 use crate::oracle::Oracle;
 use crate::support::*;
 
-fn fixture_of(version: u32) -> PathBuf {
+pub fn fixture_of(version: u32) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/format-{version}"))
 }
 
@@ -64,6 +64,63 @@ fn the_stored_index_of_every_format_opens_searches_and_changes() {
         index.compact().unwrap();
         assert_at_least(index.recall(&live, &queries), 0.9, version);
         live.pop();
+    }
+}
+
+/// Scores as release 0.1.0 gives them.
+#[track_caller]
+fn assert_scores_of_format_1(index: &Index) {
+    let query = [0.5, -0.25, 1.0, 0.0, 0.75, -1.0, 0.125, 0.25, -1.0, 0.5, 0.25, 0.5, 0.0, 0.125, -0.75, 1.0];
+    let expected = [("0", 1.291_485_5), ("1100", 1.207_828), ("1119", 1.136_993_2), ("500", 0.700_495_7)];
+    let hits = index.rerank(&query, &expected.map(|(id, _)| id), &SearchOptions::top(4)).unwrap();
+    assert_eq!(ids(&hits), expected.map(|(id, _)| id));
+    hits.iter().zip(expected).for_each(|(hit, (_, score))| assert_near(hit.score, score, 1e-4));
+}
+
+#[test]
+fn reading_format_1_writes_nothing() {
+    let before = read_files(&fixture_of(1));
+    let (index, copy) = (Index::open(fixture_of(1)).unwrap(), scratch_folder());
+    assert_scores_of_format_1(&index);
+    index.check().unwrap();
+    index.backup(copy.path(), &Progress::default()).unwrap();
+    assert_eq!(index.info().unwrap().format_version, 1);
+    assert_eq!(std::fs::read_dir(fixture_of(1)).unwrap().count(), before.len());
+    assert!(read_files(&fixture_of(1)) == before && read_files(copy.path()) == before);
+}
+
+#[test]
+fn format_1_moves_on_with_the_same_documents_and_scores() {
+    let everything = |index: &Index| {
+        let mut hits = index.search(&vectors(1), &SearchOptions::top(2000)).unwrap();
+        hits.sort_by(|a, b| a.id.cmp(&b.id));
+        (hits, index.options().unwrap(), index.info().unwrap().calibration)
+    };
+    let mut index = Scratch::copy_of(&fixture_of(1));
+    let before = everything(&index);
+    index.maintain(&Progress::default()).unwrap();
+    index.reopen();
+    index.check().unwrap();
+    assert!(everything(&index) == before);
+    assert_scores_of_format_1(&index);
+    assert_eq!(index.info().unwrap().format_version, FORMAT_VERSION);
+    assert!(read_files(index.path()).iter().all(|(_, bytes)| bytes[8..12] == FORMAT_VERSION.to_le_bytes()));
+}
+
+#[test]
+fn every_encoder_is_stored_whole() {
+    let (documents, query) = (texts(0..64, 256), &text_queries(1, 4)[0]);
+    let names = ["f32", "f16", "sq4", "sq8-global", "sketch2", "rabitq3", "rabitq-refined", "residual2", "residual4"];
+    for (name, metric) in names.into_iter().zip(METRICS.into_iter().cycle()) {
+        let mut settings = IndexOptions::new(DIM);
+        settings.encoder = Some(name.parse().unwrap());
+        settings.metric = metric;
+        // The handle that wrote has the encoder as it was fitted.
+        let mut index = Scratch::new(settings, &documents);
+        let before = (index.top(query, 64), index.get("3").unwrap());
+        index.reopen();
+        assert!((index.top(query, 64), index.get("3").unwrap()) == before, "{name}");
+        assert_eq!(index.info().unwrap().encoders[0].0.to_string(), name);
     }
 }
 

@@ -1,10 +1,14 @@
 //! The index as users meet it, against naive oracles. It is one binary, so that it is linked once.
 
 mod changes;
+mod crafted;
 mod damage;
 mod filters;
+mod folders;
 mod format;
+mod frames;
 mod input;
+mod kills;
 mod model;
 mod oracle;
 mod processes;
@@ -12,3 +16,4 @@ mod recall;
 mod scores;
 mod similarity;
 mod support;
+mod upkeep;

@@ -1,10 +1,8 @@
-//! Threads, processes and crashes. A child process is this binary, running one test with a folder in its environment.
+//! Threads and processes. A child process is this binary, running one test with a folder in its environment.
 
-use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 
 use mv_index::{Error, Index, Progress, SearchOptions, Stage};
 use rayon::prelude::*;
@@ -13,31 +11,34 @@ use serde_json::json;
 use crate::support::*;
 
 const FOLDER: &str = "MV_TEST_CHILD_FOLDER";
-const ACKNOWLEDGED: &str = "acknowledged ";
 
-fn index_of_child() -> Option<Index> {
+pub fn index_of_child() -> Option<Index> {
     std::env::var_os(FOLDER).map(|path| Index::open(path).unwrap())
 }
 
 /// Runs the calling test again, through `command`.
-fn spawn(mut command: Command, folder: &Path) -> Child {
+pub fn spawn(mut command: Command, folder: &Path) -> Child {
     let test = std::thread::current().name().unwrap().to_owned();
     command.args([&test, "--exact", "--include-ignored", "--nocapture"]).env(FOLDER, folder);
     command.stdout(Stdio::piped()).spawn().unwrap()
 }
 
-fn this_binary() -> Command {
+pub fn this_binary() -> Command {
     Command::new(std::env::current_exe().unwrap())
 }
 
-/// Moves the index to its next version in one transaction: three documents carry the version, under ids that move on.
-fn advance(index: &Index) -> u64 {
+/// Moves the index to its next version in one transaction: three documents carry it, each changed in another way.
+pub fn advance(index: &Index) -> u64 {
     let mut writer = index.writer(Progress::default()).unwrap();
     let next = version(index) + 1;
-    for id in [format!("moving {next}"), "first".to_owned(), "second".to_owned()] {
-        writer.add(&id, &scaled(&axis(DIM, 0), 3.0), Some(&json!({"version": next}))).unwrap();
+    let (vectors, metadata) = (scaled(&axis(index.dim(), 0), 3.0), json!({"version": next}));
+    writer.add("replaced", &vectors, Some(&metadata)).unwrap();
+    writer.rename(&format!("moving {}", next - 1), &format!("moving {next}")).unwrap();
+    for id in [&format!("moving {next}"), "updated"] {
+        if !writer.set_metadata(id, Some(&metadata)).unwrap() {
+            writer.add(id, &vectors, Some(&metadata)).unwrap();
+        }
     }
-    writer.delete(&format!("moving {}", next - 1)).unwrap();
     if next.is_multiple_of(5) && index.len().unwrap() < 1000 {
         writer.compact();
     }
@@ -46,43 +47,12 @@ fn advance(index: &Index) -> u64 {
 }
 
 /// The version that one search sees, which must be a whole one.
-fn version(index: &Index) -> u64 {
-    let hits = index.search(&axis(DIM, 0), &SearchOptions { exact: true, ..SearchOptions::top(6) }).unwrap();
+pub fn version(index: &Index) -> u64 {
+    let hits = index.search(&axis(index.dim(), 0), &SearchOptions { exact: true, ..SearchOptions::top(6) }).unwrap();
     let versions: Vec<u64> = hits.iter().filter_map(|hit| hit.metadata.as_ref()?.get("version")?.as_u64()).collect();
     let version = versions.first().copied().unwrap_or(0);
     assert!(versions.is_empty() || versions == [version; 3], "{versions:?}");
     version
-}
-
-#[test]
-fn a_killed_writer_loses_nothing_that_it_acknowledged() {
-    if let Some(index) = index_of_child() {
-        // Printing fails, and ends this, if the parent is gone.
-        loop {
-            println!("\n{ACKNOWLEDGED}{}", advance(&index));
-        }
-    }
-    let indexes = [Scratch::of(DIM, &texts(0..300, 4)), standard().0];
-    for round in 0..200 {
-        let index = &indexes[round % 2];
-        let others = [300, 3000][round % 2];
-        let mut child = spawn(this_binary(), index.path());
-        let lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
-        let mut acknowledged = lines.filter_map(|line| line.strip_prefix(ACKNOWLEDGED)?.parse::<u64>().ok());
-        let first = acknowledged.next().expect("the writer failed");
-        std::thread::sleep(Duration::from_micros(round as u64 * 997 % 4000));
-        child.kill().unwrap();
-        child.wait().unwrap();
-        let (last, reopened) = (acknowledged.last().unwrap_or(first), Index::open(index.path()).unwrap());
-        assert!((last..=last + 1).contains(&version(&reopened)), "round {round}");
-        assert_eq!(reopened.len().unwrap(), others + 3);
-        reopened.check().unwrap();
-    }
-    for index in indexes {
-        advance(&index);
-        let on_disk: u64 = files(index.path()).iter().map(|file| file.metadata().unwrap().len()).sum();
-        assert_eq!(on_disk, index.info().unwrap().bytes);
-    }
 }
 
 #[test]

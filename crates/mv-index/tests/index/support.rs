@@ -64,7 +64,7 @@ impl Scratch {
         Self::from_files(&read_files(path))
     }
 
-    fn from_files(files: &[(PathBuf, Vec<u8>)]) -> Self {
+    pub fn from_files(files: &[(PathBuf, Vec<u8>)]) -> Self {
         let folder = scratch_folder();
         files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
         Self { index: Index::open(folder.path()).unwrap(), folder }
@@ -98,7 +98,7 @@ pub fn standard() -> (Scratch, Vec<Document>) {
     (Scratch::from_files(&BUILT), texts(0..3000, 6))
 }
 
-fn read_files(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+pub fn read_files(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
     files(folder).iter().map(|file| (file.file_name().unwrap().into(), std::fs::read(file).unwrap())).collect()
 }
 

@@ -17,6 +17,7 @@ _CHUNK_NUMBERS = 1 << 22
 # Borrowing many views of one array at once takes the native side quadratic time.
 _CHUNK_ARRAYS = 256
 _CHUNK_DOCUMENTS = 1 << 14
+_MOST_AT_ONCE = 1 << 22
 
 
 def count_in(chunk: Chunk) -> int:
@@ -88,6 +89,8 @@ class Batch:
             yield chunk
 
     def whole(self) -> Chunk:
+        if len(self) > _MOST_AT_ONCE:
+            raise InvalidInputError(f"there are {len(self)} queries, and the limit is {_MOST_AT_ONCE}")
         return [array for chunk in self for array in chunk]
 
     def _blocks(self) -> Iterator[Chunk]:

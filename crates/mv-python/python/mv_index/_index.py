@@ -110,7 +110,7 @@ class Index(TextCalls):
             return sum(writer.delete(ids[at : at + _DELETES_AT_ONCE]) for at in starts)
 
     def compact(self) -> None:
-        """Merges all segments, which frees deleted documents' space and builds the graph anew."""
+        """Merges all segments, until no file holds deleted or replaced data. Searches and writes go on meanwhile."""
         with self._writing() as writer:
             writer.compact()
 
@@ -138,7 +138,7 @@ class Index(TextCalls):
         params: Iterable[object] | None = None,
         doclens: Vectors | None = None,
     ) -> list[list[Any]]:
-        """`search` for many queries, on all cores. They take the layouts of `add`; any weights apply to each."""
+        """`search` for many queries, on all cores and one version. They take `add`'s layouts; weights apply to each."""
         request = _native.Request(k, ef, filter, subset, weights, gamma, exact, params)
         queries = _listed(queries)
         if isinstance(queries, list) and any(isinstance(query, str) for query in queries):

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._json import require_whole_characters, to_json
+from ._native import MAX_DOCUMENT_VECTORS
 from .errors import InputTypeError, InputWarning, InvalidInputError
 
 Vectors: TypeAlias = Any
@@ -22,6 +23,10 @@ _NATIVE_TYPES = (np.dtype(np.float32), np.dtype(np.float16))
 
 def as_array(values: Vectors, what: str) -> NDArray[Any]:
     """Aligned f32 or f16 in C order, copied only if it is not that already. `what` names it in errors."""
+    shape = getattr(values, "shape", ())
+    # Before the copy, since a broadcast array of any size takes no memory until then.
+    if len(shape) > 1 and shape[-2] > MAX_DOCUMENT_VECTORS:
+        raise InvalidInputError(f"{what} has {shape[-2]} vectors, and the limit is {MAX_DOCUMENT_VECTORS}")
     array = values if type(values) is np.ndarray and values.dtype.kind != "O" else _to_numpy(values, what)
     if array.dtype in _NATIVE_TYPES:
         flags = array.flags

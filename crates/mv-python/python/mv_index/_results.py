@@ -62,6 +62,7 @@ class Info(TypedDict):
     deleted: int
     """Deleted or replaced documents whose space is not reclaimed yet."""
     segments: int
+    upkeep_due: bool
     bytes: int
     encoders: dict[str, int]
     """How many vectors are stored in each kind of code."""

@@ -8,6 +8,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
+use super::stored::Indexed;
 use super::{Columns, Filter, selected};
 
 #[derive(Clone, Debug)]
@@ -132,12 +133,13 @@ proptest! {
     #[test]
     fn columns_agree_with_the_oracle(docs in vec(document(), 0..400), filters in vec(filter(), 30)) {
         let stored: Vec<_> = docs.iter().map(Value::to_string).collect();
-        let columns = Columns::default();
+        let (columns, indexed) = (Columns::default(), Indexed::new(&stored));
         for filter in filters {
             let mut params = Vec::new();
             let text = filter.text(&mut params);
             let expected: Vec<_> = (0..docs.len()).filter(|&doc| filter.truth(&docs[doc]) == Some(true)).collect();
-            prop_assert_eq!(selected(&text, &params, &columns, &stored), expected, "{}", text);
+            prop_assert_eq!(&selected(&text, &params, &columns, &stored), &expected, "{}", text);
+            prop_assert_eq!(indexed.selected(&text, &params), (expected, 0), "{}", text);
         }
     }
 

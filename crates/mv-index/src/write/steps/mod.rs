@@ -21,6 +21,8 @@ use crate::calibrate::Originals;
 use crate::snapshot::Snapshot;
 
 pub(crate) enum Outcome {
+    /// Nothing is prepared.
+    Upgrade,
     Trained(Box<Trained>),
     Rewritten(Rewritten),
     Folded(Folded),
@@ -30,6 +32,7 @@ pub(crate) enum Outcome {
 impl Outcome {
     pub(crate) fn prepare(step: &Step, site: &Site, originals: &Originals) -> Result<Self> {
         Ok(match step {
+            Step::Upgrade => Self::Upgrade,
             Step::Train => Self::Trained(Box::new(Trained::prepare(site, &[])?)),
             Step::Rewrite(parts) => Self::Rewritten(Rewritten::prepare(site, Vec::new(), parts, Routing::Now)?),
             Step::Fold(part) => Self::Folded(Folded::prepare(site, *part)?),
@@ -43,6 +46,7 @@ impl Outcome {
     /// `before` is the version that it was prepared on.
     pub(crate) fn install(self, before: &Snapshot, draft: &mut Draft) -> Result<()> {
         match self {
+            Self::Upgrade => draft.upgrade_format(),
             Self::Trained(trained) => trained.install(before, draft),
             Self::Rewritten(rewritten) => rewritten.install(before, draft),
             Self::Folded(folded) => folded.install(before, draft),
