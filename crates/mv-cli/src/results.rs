@@ -138,7 +138,7 @@ fn highlighted(passage: &Passage) -> String {
 
 /// With one space for each run of white space.
 fn on_one_line(text: &str) -> String {
-    let mut letters: Vec<char> = text.chars().map(|c| if c.is_ascii_whitespace() { ' ' } else { c }).collect();
+    let mut letters: Vec<char> = text.chars().map(|c| if c.is_whitespace() { ' ' } else { c }).collect();
     letters.dedup_by(|next, kept| *next == ' ' && *kept == ' ');
     printable(&String::from_iter(letters))
 }

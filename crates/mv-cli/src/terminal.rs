@@ -29,6 +29,11 @@ pub fn printable(text: &str) -> String {
 
 /// Writes to standard error, and carries on if that is closed.
 pub fn tell(message: impl Display) {
+    // A progress bar may be on this line. It draws itself again below.
+    let terminal = console::Term::stderr();
+    if terminal.is_term() {
+        let _ = terminal.clear_line();
+    }
     for line in message.to_string().lines() {
         let _ = writeln!(io::stderr(), "{}", printable(line));
     }

@@ -45,6 +45,11 @@ pub(crate) fn is_gzip(path: &Path) -> bool {
     extension(path) == "gz"
 }
 
+/// The extension that the file would have if it were unzipped.
+pub(crate) fn inner_extension(path: &Path) -> String {
+    if is_gzip(path) { extension(&path.with_extension("")) } else { extension(path) }
+}
+
 /// The path, safe for a terminal.
 pub(crate) fn name(path: &Path) -> String {
     path.display().to_string().replace(char::is_control, "\u{fffd}")

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use crate::file::{Stream, extension, is_gzip};
+use crate::file::{Stream, inner_extension};
 use crate::json::{Item, parse_json, read_items};
 use crate::lines::first_line;
 use crate::options::Options;
@@ -25,8 +25,7 @@ pub(crate) enum Format {
 
 impl Format {
     pub fn of(path: &Path) -> Result<Format> {
-        let unzipped = if is_gzip(path) { path.with_extension("") } else { path.to_owned() };
-        Ok(match extension(&unzipped).as_str() {
+        Ok(match inner_extension(path).as_str() {
             "jsonl" | "ndjson" | "json" => Format::Json,
             #[cfg(feature = "parquet")]
             "parquet" | "pq" => Format::Parquet,

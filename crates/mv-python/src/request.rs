@@ -61,7 +61,8 @@ impl Request {
         let parse = |filter: &Bound<'_, PyAny>| {
             let text =
                 filter.cast::<PyString>().map_err(|_| wrong_type("filter must be a string, such as \"year = ?\""))?;
-            Filter::parse(text.to_str()?, &params).map_err(raise)
+            let text = text.to_str().map_err(|_| invalid("the filter holds half of a surrogate pair"))?;
+            Filter::parse(text, &params).map_err(raise)
         };
         let filter = filter.map(parse).transpose()?;
         Ok(Self { filter, subset: subset.map(id_list).transpose()?, weights: weight_list(weights)?, plain })

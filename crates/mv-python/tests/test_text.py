@@ -38,6 +38,8 @@ def test_half_a_surrogate_pair_is_named(texts):
         (lambda: texts.add_texts(["good", "pdf"], ["Tea.", "Tea \ud83d"]), "text 'pdf'"),
         (lambda: texts.add_texts("\udc80", "Tea."), "the id"),
         (lambda: texts.search("\ud83d"), "query 0"),
+        (lambda: texts.get("\udc80"), "the id"),
+        (lambda: texts.search("tea", filter="x = '\ud83d'"), "the filter"),
         (lambda: texts.rerank("\ud83d", []), "the query"),
     ]:
         with pytest.raises(mv_index.InvalidInputError, match=f"{name}.*surrogate"):

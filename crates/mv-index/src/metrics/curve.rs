@@ -1,5 +1,7 @@
 //! Recall against latency, at efforts around one of interest.
 
+use std::time::{Duration, Instant};
+
 use super::latency::search_times;
 use super::{ExactSearch, Latency, Ranking, RecallMeter, percentile, ranking};
 use crate::index::effort;
@@ -9,6 +11,8 @@ use crate::{Index, Recall, Result, SearchOptions};
 const EFFORT_FACTORS: [f64; 6] = [0.25, 0.5, 0.7, 1.4, 2.0, 4.0];
 /// A query's time is the median of this many. The efforts take turns, so a busy spell does not fall on just one.
 const TIMING_ROUNDS: usize = 3;
+/// No round starts later than this: searches so slow are steady enough.
+const TIMING_BUDGET: Duration = Duration::from_secs(3);
 
 /// The true best documents of some queries.
 pub enum Truth<'a> {
@@ -54,7 +58,8 @@ pub fn curve(index: &Index, queries: &[&[f32]], truth: &Truth, ef: Option<usize>
         });
     }
     let mut rounds = vec![Vec::new(); efforts.len()];
-    for _ in 0..TIMING_ROUNDS {
+    let started = Instant::now();
+    for _ in (0..TIMING_ROUNDS).take_while(|round| *round == 0 || started.elapsed() < TIMING_BUDGET) {
         for (ef, rounds) in efforts.iter().zip(&mut rounds) {
             rounds.push(search_times(index, queries, &options(*ef))?);
         }

@@ -6,7 +6,7 @@ mod vectors;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use arrow_array::RecordBatch;
 use arrow_schema::Field;
 use parquet::arrow::ProjectionMask;
@@ -26,6 +26,15 @@ const BATCH_BYTES: usize = 4 << 20;
 const MAX_BATCH_ROWS: usize = 1024;
 
 type Builder = ParquetRecordBatchReaderBuilder<std::fs::File>;
+
+fn builder(path: &Path) -> Result<Builder> {
+    match Builder::try_new(file::open(path)?) {
+        Err(error) if error.to_string().contains("Utf8Error") => {
+            bail!("its column types hold pickled data, as Ray 2.49 to 2.54 wrote; write it again with a later Ray")
+        }
+        builder => Ok(builder?),
+    }
+}
 
 /// A file's rows, one at a time.
 struct Rows {
@@ -101,7 +110,7 @@ impl Rows {
 }
 
 pub(crate) fn read_rows(path: &Path, options: &Options) -> Result<Stream<Row>> {
-    let mut rows = guarded(|| Rows::open(Builder::try_new(file::open(path)?)?, None, options))?;
+    let mut rows = guarded(|| Rows::open(builder(path)?, None, options))?;
     Ok(Box::new(std::iter::from_fn(move || {
         let fields = rows.with_next(|_, _, fields| Ok(fields)).transpose()?;
         Some(fields.map(|fields| Row { place: rows.place(), fields }))
@@ -120,7 +129,7 @@ pub(crate) struct ParquetDocuments {
 impl ParquetDocuments {
     pub fn open(path: &Path, options: &Options) -> Result<ParquetDocuments> {
         guarded(|| {
-            let builder = Builder::try_new(file::open(path)?)?;
+            let builder = builder(path)?;
             let column = VectorColumn::find(builder.schema(), options)?;
             Ok(ParquetDocuments {
                 documents: builder.metadata().file_metadata().num_rows().try_into()?,

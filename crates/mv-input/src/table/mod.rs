@@ -13,7 +13,7 @@ use column::{Reading, Survey};
 pub(crate) use quoting::unquoted;
 use serde_json::Value;
 
-use crate::file::{self, Place, Stream, extension, shown};
+use crate::file::{self, Place, Stream, inner_extension, shown};
 use crate::lines::{decoded, read_lines, utf8};
 use crate::names;
 use crate::options::{Options, Quotes, Role};
@@ -130,8 +130,7 @@ fn stays_text(name: &str) -> bool {
 
 /// A tab in a file that is not named as CSV; else the most frequent of the usual separators outside quotes.
 fn separator(first_line: &str, path: &Path) -> char {
-    let name = if file::is_gzip(path) { path.with_extension("") } else { path.to_owned() };
-    let usual = if extension(&name) == "csv" { ',' } else { '\t' };
+    let usual = if inner_extension(path) == "csv" { ',' } else { '\t' };
     if usual == '\t' && first_line.contains('\t') {
         return usual;
     }

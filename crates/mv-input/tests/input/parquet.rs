@@ -17,6 +17,7 @@ fn tensors_keep_their_shape() {
         let doclens = if column == "ray_ragged" { vec![3, 5] } else { vec![4, 4] };
         assert_eq!((batch.dim, batch.doclens, batch.vectors), (8, doclens, counting(64)), "{column}");
     }
+    refused(read(&source("pickled")), "write it again with a later Ray");
     needs(read(&source("tensors")), Choice::VectorField, "\"arrow\", \"transposed\"");
 }
 

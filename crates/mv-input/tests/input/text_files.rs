@@ -167,3 +167,29 @@ fn labels_as_the_benchmarks_publish_them() {
     assert_eq!(qrels("qas.search.jsonl", lotte), (json!({"0": {"0": 1, "7": 1}}), false));
     assert_eq!(qrels("labels.csv", "q,\"a,b\",1"), (json!({"q": {"a,b": 1}}), false));
 }
+
+#[test]
+fn damage_gives_a_result_or_an_error_that_names_the_file() {
+    let folder = Folder::new();
+    for (name, text) in [
+        ("c.csv", "sep=;\nid;text;n;day\n1;\"é\"\"\";(1.234,5);31/01/24 9:05 PM\n"),
+        ("c.tsv", "1\t\"é\n2\tb\"\tc\n"),
+        ("c.json", "[{\"qid\": 1, \"text\": \"é\\\\\", \"v\": [[NaN]], \"mask\": [1]}]"),
+    ] {
+        for (at, replaced) in text.chars().enumerate() {
+            for replacement in ["", "é", "\"", "\n", "\\"] {
+                let damaged: String =
+                    text.chars().take(at).chain(replacement.chars()).chain(text.chars().skip(at + 1)).collect();
+                let source = folder.source(name, damaged);
+                let path = &source.vectors;
+                let texts =
+                    read_texts(path, &source.options).and_then(|mut texts| texts.try_for_each(|text| text.map(drop)));
+                for error in
+                    [texts, read(&source).map(drop), read_qrels(path).map(drop)].into_iter().filter_map(Result::err)
+                {
+                    assert!(format!("{error:#}").contains(name), "{replaced} as {replacement}: {error:#}");
+                }
+            }
+        }
+    }
+}

@@ -1,6 +1,7 @@
 """Writes the Parquet files in this folder with the libraries that users' files come from: pyarrow and ray[data]."""
 
 import datetime as dt
+import pickle
 import uuid
 from decimal import Decimal
 from pathlib import Path
@@ -73,3 +74,7 @@ write(
 )
 
 write("qrels", {"query-id": ["q"], "corpus-id": [7], "score": [2.0]})
+
+about = {"ARROW:extension:name": "ray.data.arrow_tensor_v2", "ARROW:extension:metadata": pickle.dumps((4, 8))}
+schema = pa.schema([pa.field("vectors", pa.large_list(pa.float32()), metadata=about)])
+pq.write_table(pa.table([list(flat)], schema=schema), Path(__file__).with_name("pickled.parquet"))

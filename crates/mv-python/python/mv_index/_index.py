@@ -147,7 +147,7 @@ class Index(TextCalls):
 
     def explain(self, query: Vectors, id: str) -> list[Match]:
         """For each row of the query, the row of this document that it matches best. Padding scores zero."""
-        return [Match(*best) for best in self._explain(query, id)]
+        return [Match(*best) for best in self._explain(query, *as_ids([id]))]
 
     def measure_recall(self, queries: Vectors, k: int = 10, ef: int | None = None) -> Recall:
         """The recall of searches for these queries at `ef`, or at the default effort. It scans once for each."""
@@ -155,7 +155,7 @@ class Index(TextCalls):
 
     def get(self, id: str) -> Document | None:
         """The document with this id, or None. `index[id]` raises UnknownIdError instead."""
-        found = self._get(id)
+        found = self._get(*as_ids([id]))
         return None if found is None else Document(id, *found)
 
     def info(self) -> Info:

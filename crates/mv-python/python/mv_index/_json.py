@@ -8,7 +8,6 @@ import os
 import re
 import uuid
 from collections.abc import Mapping
-from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -115,11 +114,13 @@ _ENCODER = json.JSONEncoder(allow_nan=False, ensure_ascii=False, default=_plain)
 def to_json(value: object, what: str) -> str:
     """`what` names the value in errors."""
     # The encoder alone is quick, and right for nearly all values.
-    with suppress(TypeError, ValueError, RecursionError):
+    try:
         text = _ENCODER.encode(value)
         text.encode()
         if not _LONG_INTEGER.search(text):
             return text
+    except (TypeError, ValueError, RecursionError):
+        pass
     try:
         return _ENCODER.encode(_checked(value, what))
     except RecursionError:
