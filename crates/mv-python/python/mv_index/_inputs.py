@@ -23,7 +23,7 @@ _NATIVE_TYPES = (np.dtype(np.float32), np.dtype(np.float16))
 
 def as_array(values: Vectors, what: str) -> NDArray[Any]:
     """Aligned f32 or f16 in C order, copied only if it is not that already. `what` names it in errors."""
-    shape = getattr(values, "shape", ())
+    shape: tuple[int, ...] = getattr(values, "shape", ())
     # Before the copy, since a broadcast array of any size takes no memory until then.
     if len(shape) > 1 and shape[-2] > MAX_DOCUMENT_VECTORS:
         raise InvalidInputError(f"{what} has {shape[-2]} vectors, and the limit is {MAX_DOCUMENT_VECTORS}")
