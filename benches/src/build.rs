@@ -6,7 +6,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use mv_index::{Index, IndexOptions};
+use mv_index::{Index, IndexOptions, Progress};
 use tempfile::TempDir;
 
 use crate::data::Data;
@@ -51,6 +51,7 @@ impl Built {
         let (start, cpu_start) = (Instant::now(), cpu_seconds());
         let index = Index::create(path, options)?;
         fill(&index)?;
+        index.maintain(&Progress::default())?;
         drop(running);
         let cost = Cost {
             seconds: Some(start.elapsed().as_secs_f64()),
@@ -67,13 +68,7 @@ impl Built {
     /// A temporary copy inside `parent`.
     pub fn copy_in(&self, parent: &Path) -> Result<Self> {
         let scratch = tempfile::tempdir_in(parent)?;
-        for entry in fs::read_dir(self.index.path())? {
-            let entry = entry?;
-            let copy = scratch.path().join(entry.file_name());
-            fs::copy(entry.path(), &copy)?;
-            // Or the first timed commit would wait for these bytes.
-            fs::File::options().append(true).open(copy)?.sync_all()?;
-        }
+        self.index.backup(scratch.path(), &Progress::default())?;
         let opened = Self::open(scratch.path())?;
         Ok(Self { _scratch: Some(scratch), ..opened })
     }
@@ -95,7 +90,7 @@ fn private_mb() -> Option<f64> {
 }
 
 /// User and system time: fields 14 and 15, in hundredths of a second.
-fn cpu_seconds() -> Option<f64> {
+pub fn cpu_seconds() -> Option<f64> {
     let stat = fs::read_to_string("/proc/self/stat").ok()?;
     stat.rsplit_once(')')?
         .1

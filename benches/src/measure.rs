@@ -7,6 +7,7 @@ use mv_index::metrics::Latency;
 use mv_index::{Filter, Index, SearchOptions, Strategy};
 
 use crate::data::{BUCKETS, Data};
+use crate::table::figure;
 use crate::truth::{Task, Truth};
 
 const MAX_EF: usize = 8192;
@@ -102,6 +103,13 @@ fn interpolate(below: Option<Point>, above: Point, recall: f64) -> f64 {
 
 pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(work)
+}
+
+/// The cells for the mean, the median and the largest.
+pub fn spread(mut times: Vec<f64>) -> String {
+    times.sort_by(f64::total_cmp);
+    let mean = times.iter().sum::<f64>() / times.len() as f64;
+    [mean, times[times.len() / 2], times[times.len() - 1]].map(figure).join(" | ")
 }
 
 /// How many milliseconds `work` takes.

@@ -1,20 +1,26 @@
 //! What the fuzz targets share.
 
+#[path = "../../crates/mv-index/tests/index/frames.rs"]
+pub mod frames;
+
 use std::fs;
-use std::path::Path;
 use std::sync::LazyLock;
 
+use frames::Files;
 pub use libfuzzer_sys::arbitrary::{Result, Unstructured};
+use mv_index::FORMAT_VERSION;
 use tempfile::TempDir;
 
-/// The names and bytes of the files of the stored index that `mv-index` tests its format on.
-pub static FIXTURE: LazyLock<Vec<(String, Vec<u8>)>> = LazyLock::new(|| {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/mv-index/tests/fixtures/format-1");
+/// The files of the stored index of each format, which `mv-index` tests on.
+pub static FIXTURES: LazyLock<Vec<Files>> = LazyLock::new(|| (1..=FORMAT_VERSION).map(fixture).collect());
+
+fn fixture(version: u32) -> Files {
+    let folder = format!("{}/../crates/mv-index/tests/fixtures/format-{version}", env!("CARGO_MANIFEST_DIR"));
     let read = |entry: fs::DirEntry| (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap());
-    let mut files: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| read(entry.unwrap())).collect();
+    let mut files: Files = fs::read_dir(folder).unwrap().map(|entry| read(entry.unwrap())).collect();
     files.sort();
     files
-});
+}
 
 /// A temporary folder with these files. It is in memory where the system offers that, which makes syncs free.
 pub fn folder_with(files: &[(String, Vec<u8>)]) -> TempDir {

@@ -1,24 +1,28 @@
-//! Transactions, compaction and reopening against a dictionary, from an empty index or from a stored, routed one.
+//! Transactions, upkeep and reopening against a dictionary, from an empty index or from a stored, routed one.
 #![no_main]
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mv_fuzz::{FIXTURE, Result, Unstructured, assert_close, folder_with, maxsim, numbers};
+use mv_fuzz::{FIXTURES, Result, Unstructured, assert_close, folder_with, maxsim, numbers};
 use mv_index::{Document, Filter, Index, IndexOptions, Metric, Progress, SearchOptions};
-use serde_json::json;
+use serde_json::{Value, json};
 
 type Model = BTreeMap<String, Document>;
+
+fn metadata(input: &mut Unstructured) -> Result<Option<Value>> {
+    Ok(input.arbitrary::<Option<u8>>()?.map(|year| json!({"year": 1900 + u32::from(year)})))
+}
 
 fn transact(input: &mut Unstructured, index: &Index, model: &mut Model) -> Result<()> {
     let (mut writer, mut draft) = (index.writer(Progress::default()).unwrap(), model.clone());
     for _ in 0..input.int_in_range(1..=6)? {
         let first: usize = input.arbitrary::<u8>()?.into();
         let id = first.to_string();
-        match input.int_in_range(0..=7)? {
+        match input.int_in_range(0..=9)? {
             0..=4 => {
                 let (rows, scale) = (input.int_in_range(0..=4)?, *input.choose(&[1.0, 1.0, 1e-6, 1e6, f32::NAN])?);
                 let vectors: Vec<f32> = numbers(input, rows * index.dim())?.iter().map(|x| x * scale).collect();
-                let metadata = input.arbitrary::<Option<u8>>()?.map(|year| json!({"year": 1900 + u32::from(year)}));
+                let metadata = metadata(input)?;
                 let is_point = |x: &f32| *x != 0.0 || index.options().unwrap().metric == Metric::L2;
                 let is_valid = scale.is_finite() && vectors.iter().any(is_point);
                 assert_eq!(writer.add(&id, &vectors, metadata.as_ref()).is_ok(), is_valid);
@@ -29,6 +33,18 @@ fn transact(input: &mut Unstructured, index: &Index, model: &mut Model) -> Resul
             5 | 6 => {
                 for id in (first..=first + *input.choose(&[0, 0, 3, 30, 3000])?).map(|number| number.to_string()) {
                     assert_eq!(writer.delete(&id).unwrap(), draft.remove(&id).is_some());
+                }
+            }
+            7 => {
+                let metadata = metadata(input)?;
+                let existed = writer.set_metadata(&id, metadata.as_ref()).unwrap();
+                assert_eq!(existed, draft.get_mut(&id).map(|old| old.metadata = metadata).is_some());
+            }
+            8 => {
+                let new_id = input.arbitrary::<u8>()?.to_string();
+                assert_eq!(writer.rename(&id, &new_id).unwrap(), draft.contains_key(&id));
+                if let Some(old) = draft.remove(&id) {
+                    draft.insert(new_id.clone(), Document { id: new_id, ..old });
                 }
             }
             _ => writer.compact(),
@@ -70,7 +86,7 @@ fn compare(input: &mut Unstructured, index: &Index, model: &Model) -> Result<()>
 
 fn run(input: &mut Unstructured) -> Result<()> {
     let is_stored = input.arbitrary::<u8>()? >= 240;
-    let folder = folder_with(if is_stored { &FIXTURE } else { &[] });
+    let folder = folder_with(if is_stored { input.choose(&FIXTURES)? } else { &[] });
     if !is_stored {
         let mut options = IndexOptions::new(input.int_in_range(1..=5)?);
         options.metric = *input.choose(&[Metric::Dot, Metric::L2])?;
@@ -81,8 +97,10 @@ fn run(input: &mut Unstructured) -> Result<()> {
     let mut model: Model = stored.collect();
     for _ in 0..input.int_in_range(1..=12)? {
         transact(input, &index, &mut model)?;
-        if input.arbitrary()? {
-            index = Index::open(folder.path()).unwrap();
+        match input.int_in_range(0..=3)? {
+            0 => index = Index::open(folder.path()).unwrap(),
+            1 => index.maintain(&Progress::default()).unwrap(),
+            _ => {}
         }
         compare(input, &index, &model)?;
     }

@@ -1,4 +1,8 @@
-//! Keeps the crates' dependencies pointing downward.
+//! Keeps the crates' dependencies pointing downward, and storage beneath the rest of its crate.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::PathBuf;
 
 use serde_json::Value;
 
@@ -33,4 +37,30 @@ fn dependencies_point_downward() {
             assert!(allowed.contains(&other) || may_be_optional, "{name} depends on {other}, but may use {allowed:?}");
         }
     }
+}
+
+#[test]
+fn storage_imports_no_logic_and_in_no_circle() {
+    let folder = root().join("crates/mv-index/src/storage");
+    let files = |path: PathBuf| match fs::read_dir(&path) {
+        Ok(entries) => entries.map(|entry| entry.unwrap().path()).collect(),
+        Err(_) => vec![path],
+    };
+    let mut imports: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for module in files(folder).into_iter().filter(|path| !path.ends_with("mod.rs")) {
+        let name = module.file_stem().unwrap().to_string_lossy().into_owned();
+        let code: String = files(module).into_iter().map(|file| fs::read_to_string(file).unwrap()).collect();
+        for path in code.split("crate::").skip(1) {
+            let is_a_module = path.starts_with(char::is_lowercase);
+            assert!(!is_a_module || path.starts_with("storage::"), "{name} uses crate::{path:.20}");
+        }
+        let lines =
+            code.lines().filter(|line| line.starts_with("use super::") || line.starts_with("use crate::storage"));
+        let words = lines.flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
+        imports.insert(name, words.map(str::to_owned).collect());
+    }
+    while let Some(last) = imports.keys().find(|name| imports.values().all(|used| !used.contains(*name))).cloned() {
+        imports.remove(&last);
+    }
+    assert!(imports.is_empty(), "there is a circle among {:?}", imports.keys());
 }

@@ -1,6 +1,7 @@
 //! One file for each suite.
 
 mod ablations;
+mod cold;
 mod encoders;
 mod peak;
 mod recall;
@@ -13,12 +14,14 @@ use crate::bench::Bench;
 type Part = fn(&Bench) -> anyhow::Result<()>;
 
 /// In the order that they run. Memory comes first, before other parts have grown the heap.
-pub const PARTS: [(&str, Part); 17] = [
+pub const PARTS: [(&str, Part); 19] = [
     ("store/memory", store::memory),
     ("store/open", store::open),
+    ("store/cold", cold::first_search),
     ("store/changes", store::changes),
     ("store/filters", store::filters),
     ("store/growth", store::growth),
+    ("store/live", store::live),
     ("encoders", encoders::by_mode),
     ("ablations/strategies", ablations::strategies),
     ("ablations/builds", ablations::builds),

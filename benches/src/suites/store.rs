@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mv_index::{Document, Index, IndexOptions, SearchOptions};
+use mv_index::{Document, Index, IndexOptions, Progress, SearchOptions};
 
 use crate::bench::Bench;
-use crate::build::Built;
+use crate::build::{Built, cpu_seconds};
 use crate::data::BUCKETS;
-use crate::measure::{Workload, time};
+use crate::measure::{Workload, spread, time};
 use crate::table::{figure, header, ratio, row, share};
 use crate::truth::Task;
 
@@ -24,13 +24,6 @@ pub fn memory(bench: &Bench) -> Result<()> {
         );
         Ok(())
     })
-}
-
-/// The cells for the mean, the median and the largest.
-fn spread(mut times: Vec<f64>) -> String {
-    times.sort_by(f64::total_cmp);
-    let mean = times.iter().sum::<f64>() / times.len() as f64;
-    [mean, times[times.len() / 2], times[times.len() - 1]].map(figure).join(" | ")
 }
 
 pub fn open(bench: &Bench) -> Result<()> {
@@ -49,7 +42,7 @@ pub fn open(bench: &Bench) -> Result<()> {
 pub fn changes(bench: &Bench) -> Result<()> {
     let (built, documents) = (bench.default_index()?, bench.data.prefix(300, 0).load()?);
     header(
-        format_args!("{}; {} calls of each kind, merges included", bench.data, documents.len()),
+        format_args!("{}; {} calls of each kind", bench.data, documents.len()),
         "Place | Call | Mean ms | Median ms | Longest ms",
     );
     for (place, parent) in [("tmpfs", PathBuf::from("/dev/shm")), ("temporary folder", std::env::temp_dir())] {
@@ -60,9 +53,21 @@ pub fn changes(bench: &Bench) -> Result<()> {
             row!(place, "add one", spread(documents.iter().map(add).collect::<Result<_>>()?));
             let delete = |old: &Document| time(|| copy.index.delete([&old.id]));
             row!(place, "delete one", spread(documents.iter().map(delete).collect::<Result<_>>()?));
+            row!(place, "new metadata for 2,000", spread(vec![time(|| tag(&copy.index, 1000..3000))?]));
+            // Fewer than make a rewrite due, which closing the copy would wait for.
+            let many = (0..bench.data.documents).step_by(5).map(|position| position.to_string());
+            row!(place, "delete a fifth at once", spread(vec![time(|| copy.index.delete(many))?]));
         }
     }
     Ok(())
+}
+
+fn tag(index: &Index, positions: std::ops::Range<usize>) -> mv_index::Result<()> {
+    let mut writer = index.writer(Progress::default())?;
+    for position in positions {
+        writer.set_metadata(&position.to_string(), Some(&serde_json::json!({"tag": "read"})))?;
+    }
+    writer.commit()
 }
 
 pub fn filters(bench: &Bench) -> Result<()> {
@@ -97,5 +102,42 @@ pub fn growth(bench: &Bench) -> Result<()> {
         let (cpu, segments, bytes) = (built.cost.cpu_seconds, built.index.info()?.segments, built.bytes_per_vector()?);
         row!(name, figure(cpu), segments, figure(bytes), share(point.recall), figure(point.ms), figure(equal));
     }
+    Ok(())
+}
+
+/// Grows an index from two sevenths of the documents in small calls, with no pause between them.
+pub fn live(bench: &Bench) -> Result<()> {
+    const BATCH: usize = 20;
+    const CALLS_PER_DELETE: usize = 5;
+
+    let documents = bench.data.load()?;
+    let first = documents.len() * 2 / 7;
+    let tenths = (1..=10).map(|tenth| bench.data.prefix(first + (documents.len() - first) * tenth / 10, usize::MAX));
+    let tenths: Vec<_> = tenths.collect();
+    let workloads = tenths.iter().map(|data| Workload::new(data, Task::USUAL)).collect::<Result<Vec<_>>>()?;
+    let Built { index, cost, .. } = &Built::new(&bench.data.prefix(first, 0), IndexOptions::new(bench.data.dim))?;
+
+    header(&bench.data, "Documents | Default recall | Segments | Call: mean ms | Median ms | Longest ms");
+    let (mut added, started) = (first, cpu_seconds());
+    for (tenth, workload) in tenths.iter().zip(workloads) {
+        let mut times = Vec::new();
+        for (call, batch) in documents[added..tenth.documents].chunks(BATCH).enumerate() {
+            // Deleted documents come back with the next add, which leaves the truth as it is.
+            let gone = if call % CALLS_PER_DELETE == 0 { &documents[added / 2..][..BATCH / 2] } else { &[] };
+            if !gone.is_empty() {
+                times.push(time(|| index.delete(gone.iter().map(|old| &old.id)))?);
+            }
+            times.push(time(|| index.add([batch, gone].concat()))?);
+            added += batch.len();
+        }
+        row!(added, share(workload.recall(index, None)?), index.info()?.segments, spread(times));
+    }
+    index.maintain(&Progress::default())?;
+    header(&bench.data, "First build, s | Its CPU s | CPU s since, with all upkeep");
+    row!(
+        figure(cost.seconds),
+        figure(cost.cpu_seconds),
+        figure(cpu_seconds().zip(started).map(|(now, then)| now - then))
+    );
     Ok(())
 }

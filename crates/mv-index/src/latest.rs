@@ -16,7 +16,6 @@ pub(crate) struct Latest {
     cache: PerProcess<Cache>,
 }
 
-#[derive(Default)]
 struct Cache {
     seen: RwLock<Option<(Arc<Snapshot>, Version)>>,
     /// Held by the one thread that loads a new version, for which the others wait.
@@ -36,7 +35,11 @@ impl Latest {
     }
 
     fn cache(&self) -> &Cache {
-        self.cache.get(Cache::default)
+        self.cache.get(|parents| {
+            // Left there, its files would stay mapped for ever.
+            let seen = parents.and_then(|parents| parents.seen.try_write().ok()?.take());
+            Cache { seen: RwLock::new(seen), loading: Mutex::default() }
+        })
     }
 
     fn seen_if(&self, accept: impl FnOnce(&Version) -> bool) -> Option<Arc<Snapshot>> {
@@ -45,8 +48,7 @@ impl Latest {
     }
 
     fn remember(&self, snapshot: Arc<Snapshot>, version: Version) {
-        // The old version is unmapped after the lock is given up, so that searches do not wait for that.
-        let _old = self.cache().seen.write().unwrap_or_else(PoisonError::into_inner).replace((snapshot, version));
+        *self.cache().seen.write().unwrap_or_else(PoisonError::into_inner) = Some((snapshot, version));
     }
 
     pub(crate) fn snapshot(&self) -> Result<Arc<Snapshot>> {
@@ -54,21 +56,27 @@ impl Latest {
         if let Some(snapshot) = current() {
             return Ok(snapshot);
         }
-        let _loading = self.cache().loading.lock().unwrap_or_else(PoisonError::into_inner);
-        current().map_or_else(|| self.load(None), Ok)
+        self.in_turn(|last| current().map_or_else(|| self.load(last), Ok))
     }
 
     /// Reads the manifest whatever its stamp says, which a network file system may have cached.
     ///
     /// `known` has files open that the last version had not, as a writer's draft does.
     pub(crate) fn reload(&self, known: Option<&Snapshot>) -> Result<Arc<Snapshot>> {
-        let _loading = self.cache().loading.lock().unwrap_or_else(PoisonError::into_inner);
-        self.load(known)
+        self.in_turn(|last| self.load(known.or(last)))
+    }
+
+    /// Calls `load` with the last version seen, while no other thread loads one.
+    fn in_turn<T>(&self, load: impl FnOnce(Option<&Snapshot>) -> T) -> T {
+        let turn = self.cache().loading.lock().unwrap_or_else(PoisonError::into_inner);
+        let last = self.seen_if(|_| true);
+        let loaded = load(last.as_deref());
+        // Unmapping the last version's files can take long, and searches must not wait for that.
+        drop(turn);
+        loaded
     }
 
     fn load(&self, known: Option<&Snapshot>) -> Result<Arc<Snapshot>> {
-        let last = self.seen_if(|_| true);
-        let known = known.or(last.as_deref());
         let loaded = self.folder.open_latest(|listing| Snapshot::load(&self.folder, listing, known));
         let (snapshot, listing) = match loaded {
             Ok((snapshot, _)) if !snapshot.options().has_the_vectors_of(&self.opened) => return Err(self.replaced()),

@@ -18,5 +18,5 @@ pub const MAX_MAGNITUDE: f32 = 1e15;
 pub const MAX_FILTER_BYTES: usize = 16 << 20;
 /// How deep parentheses and `NOT` may nest in a filter.
 pub const MAX_FILTER_DEPTH: usize = 128;
-/// How many different fields one filter may name. Each costs a pass over the metadata when first used.
+/// How many different fields one filter may name. Each is held in memory once it is used.
 pub const MAX_FILTER_FIELDS: usize = 128;

@@ -10,14 +10,14 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 /// process. `RAYON_NUM_THREADS` sets its size.
 pub fn in_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     static POOL: PerProcess<ThreadPool> = PerProcess::new();
-    if rayon::current_thread_index().is_some() { work() } else { POOL.get(|| start_pool(0)).install(work) }
+    if rayon::current_thread_index().is_some() { work() } else { POOL.get(|_| start_pool(0)).install(work) }
 }
 
 /// Runs parallel work while the write lock is held, in a pool apart, so that searches do not queue behind a build.
 pub(crate) fn in_write_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     static POOL: PerProcess<ThreadPool> = PerProcess::new();
     match rayon::current_thread_index() {
-        None => POOL.get(|| start_pool(0)).install(work),
+        None => POOL.get(|_| start_pool(0)).install(work),
         Some(_) => in_own_pool(rayon::current_num_threads(), work),
     }
 }
@@ -61,13 +61,16 @@ impl<T> PerProcess<T> {
         Self(OnceLock::new())
     }
 
-    pub(crate) fn get(&self, make: impl Fn() -> T) -> &T {
-        let (process, mut chain) = (std::process::id(), self);
+    /// `make` is given the value of the nearest ancestor that made one.
+    pub(crate) fn get(&self, make: impl Fn(Option<&T>) -> T) -> &T {
+        let (process, mut chain, mut inherited) = (std::process::id(), self, None);
         loop {
-            let link = chain.0.get_or_init(|| Box::new(Link { process, value: make(), children: Self::new() }));
+            let link =
+                chain.0.get_or_init(|| Box::new(Link { process, value: make(inherited), children: Self::new() }));
             if link.process == process {
                 return &link.value;
             }
+            inherited = Some(&link.value);
             chain = &link.children;
         }
     }

@@ -16,11 +16,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let (index, bar) = (Index::open(&self.index)?, Bar::new());
-        if !index.info()?.upkeep_due {
-            return Ok(writeln!(out, "no upkeep is due")?);
-        }
+        let outcome = if index.info()?.upkeep_due { "upkeep is done" } else { "no upkeep was due" };
         index.maintain(&bar.progress())?;
         drop(bar);
-        Ok(writeln!(out, "upkeep is done; the index has {}", counted(index.info()?.segments, "segment"))?)
+        Ok(writeln!(out, "{outcome}; the index has {}", counted(index.info()?.segments, "segment"))?)
     }
 }

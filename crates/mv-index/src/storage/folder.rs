@@ -216,6 +216,10 @@ impl Folder {
 
     /// Removes what unfinished writes have left. `needed` holds at least the files of the folder's manifest.
     pub(crate) fn sweep(&self, needed: impl Iterator<Item = FileRef>) {
+        if Kind::ALL.into_iter().any(|kind| self.has(&kind.prepared_name(Role::Upkeep))) {
+            // Taking the lock removes them, unless their maker still has it.
+            let _ = self.try_lock(Role::Upkeep);
+        }
         let leftovers = self.leftovers(needed);
         // A write may have ended before its last sync. Until then, a power cut could bring back the older manifest.
         if !leftovers.is_empty() && self.sync().is_ok() {

@@ -53,7 +53,7 @@ impl Draft {
         let staged_size = size_of(&entries);
         let added = self.set_aside_parts().map(|at| Size::of(&known.parts[at])).fold(staged_size, Size::plus);
         let total = staged_size.plus(Size::of_all(&known));
-        let duty = policy::duty(&self.base, added, total);
+        let duty = policy::duty(&self.base, added);
         if entries.is_empty() {
             return Ok(duty);
         }

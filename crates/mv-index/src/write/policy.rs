@@ -96,12 +96,12 @@ pub(crate) enum Duty {
 }
 
 /// The duty of a commit that adds so much to the version `base`.
-pub(crate) fn duty(base: &Snapshot, added: Size, total: Size) -> Duty {
+pub(crate) fn duty(base: &Snapshot, added: Size) -> Duty {
     let stored = Size::stored(base);
     let Size { documents, vectors } = stored.plus(added);
     if documents <= SMALL_INDEX_DOCUMENTS && vectors * base.options().dim <= SMALL_INDEX_NUMBERS {
         Duty::Commit
-    } else if added.vectors * BULK_SHARE < total.vectors.max(1) {
+    } else if added.vectors * BULK_SHARE < vectors {
         Duty::Background
     } else if stored.fits_a_segment() {
         Duty::Commit

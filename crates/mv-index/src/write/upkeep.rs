@@ -27,6 +27,7 @@ impl Upkeep<'_> {
         let outcome = in_own_pool(self.threads, || Outcome::prepare(&step, &site, &Originals::new()))?;
         let mut draft = self.begin()?;
         outcome.install(&before, &mut draft)?;
+        draft.snapshot.state.upkeep.neglected = 0;
         draft.commit()?;
         Ok(Some(step))
     }
@@ -64,7 +65,7 @@ impl Upkeep<'_> {
         let calibrated = before.router().map(|_| in_own_pool(self.threads, calibrate)).transpose()?;
         let mut draft = self.begin()?;
         draft.tune(tuning)?;
-        if let Some(calibrated) = calibrated.filter(|_| draft.snapshot.router().is_some()) {
+        if let Some(calibrated) = calibrated {
             calibrated.install(&before, &mut draft);
         }
         draft.commit()

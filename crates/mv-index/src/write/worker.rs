@@ -85,7 +85,7 @@ impl Worker {
     }
 
     fn shared(&self) -> &Arc<Shared> {
-        self.shared.get(Arc::default)
+        self.shared.get(|_| Arc::default())
     }
 
     pub(crate) fn is_running(&self) -> bool {

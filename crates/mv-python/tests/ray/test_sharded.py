@@ -118,6 +118,7 @@ def test_bad_searches_raise_as_on_one_index(index):
 def test_changes_last_and_shards_are_ordinary_indexes(index):
     index.add(IDS, DOCUMENTS, metadata=METADATA)
     assert index.delete(["d0", "d0", "d1", "d2", "missing"]) == 3
+    index.maintain()
     index.compact()
     with ShardedIndex.open(index.path) as again:
         assert (len(again), "d1" in again, again.get("d3").metadata) == (57, False, {"year": 2003})

@@ -21,6 +21,10 @@ impl Calibrated {
     }
 
     pub(crate) fn install(self, before: &Snapshot, draft: &mut Draft) {
+        // The index was emptied, or a large commit has trained it.
+        if draft.snapshot.router_number() != before.router_number() {
+            return;
+        }
         let state = &mut draft.snapshot.state;
         state.calibration = Some(self.0);
         state.upkeep.calibrated_router = before.router_number();

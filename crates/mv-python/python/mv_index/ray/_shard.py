@@ -46,3 +46,6 @@ class Shard:
 
     def compact(self) -> None:
         self._index.compact()
+
+    def maintain(self) -> None:
+        self._index.maintain()

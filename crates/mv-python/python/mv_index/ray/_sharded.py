@@ -121,6 +121,10 @@ class ShardedIndex:
         """Compacts every shard."""
         self._actors.write("compact", self._actors.to_all())
 
+    def maintain(self) -> None:
+        """Does the upkeep that is due on every shard, which `close` would leave to the next writes."""
+        self._actors.write("maintain", self._actors.to_all())
+
     def search(
         self,
         query: Vectors,
