@@ -143,7 +143,7 @@ impl Part {
     }
 
     /// Whether its segment holds any deleted document or replaced metadata.
-    pub(crate) fn has_stale_data(&self) -> bool {
+    pub(crate) fn is_patched(&self) -> bool {
         !self.patches.is_empty() || !self.unwritten.is_empty()
     }
 

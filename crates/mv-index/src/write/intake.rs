@@ -7,7 +7,7 @@ use super::staging::Staged;
 use super::steps::{Outcome, Rewritten, Routing, Site, Trained, train_codec};
 use crate::Result;
 use crate::calibrate::Originals;
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Part, Snapshot};
 use crate::storage::lock::Role;
 
 /// How the current codec suits raw documents.
@@ -76,9 +76,9 @@ impl Draft {
         Ok(duty)
     }
 
-    /// The places of the parts that this write made and has not routed, though it can.
+    /// The places of the parts that this write made and has not routed.
     fn set_aside_parts(&self) -> impl Iterator<Item = usize> {
-        let is_set_aside = |part: &&crate::snapshot::Part| {
+        let is_set_aside = |part: &&Part| {
             part.segment.summary.router.is_none()
                 && self.base.parts.iter().all(|old| old.segment.file != part.segment.file)
         };

@@ -150,39 +150,41 @@ pub(crate) fn needs_training(snapshot: &Snapshot, total: Size, goal: Goal) -> bo
 
 fn needs_calibration(snapshot: &Snapshot, share: usize) -> bool {
     let upkeep = &snapshot.state.upkeep;
-    let is_stale = upkeep.calibrated_router != snapshot.router_number()
+    let is_outdated = upkeep.calibrated_router != snapshot.router_number()
         || upkeep.vectors_since_calibration > snapshot.vectors() / share;
-    snapshot.router().is_some() && is_stale
+    snapshot.router().is_some() && is_outdated
 }
 
 fn has_old_routes(snapshot: &Snapshot, part: &Part) -> bool {
     part.segment.summary.router != snapshot.router_number()
 }
 
+/// Whether a part is to be rewritten even if there is nothing to merge it with.
+fn is_stale(snapshot: &Snapshot, part: &Part, goal: Goal) -> bool {
+    has_old_routes(snapshot, part)
+        || part.segment.frame.version < FORMAT_VERSION
+        || (part.segment.len() - part.documents) * DELETED_SHARE > part.segment.len()
+        || goal == Goal::Compact && part.is_patched()
+}
+
 /// The parts to write next as one segment, along with `added`.
 pub(crate) fn next_group(snapshot: &Snapshot, added: Size, goal: Goal, scope: &Scope) -> Vec<usize> {
     let parts = &snapshot.parts;
-    let needs_rewriting = |at: &usize| {
-        let part = &parts[*at];
-        has_old_routes(snapshot, part)
-            || part.segment.frame.version < FORMAT_VERSION
-            || (part.segment.len() - part.documents) * DELETED_SHARE > part.segment.len()
-            || goal == Goal::Compact && part.has_stale_data()
-    };
     let mut rising = rising(parts);
     rising.retain(|at| scope.has(parts[*at].segment.file.number));
-    let all_that_fit = fitting(parts, added, rising.iter().copied());
-    let is_a_merge = all_that_fit.len() + usize::from(added.documents > 0) > 1;
-    if goal == Goal::Compact && is_a_merge {
-        return all_that_fit;
+    let smallest = fitting(parts, added, rising.iter().copied());
+    let has_added = added.documents > 0;
+    if goal == Goal::Compact && (has_added || smallest.len() > 1) {
+        return smallest;
     }
-    let (merged, others) = rising.split_at(merge_count(parts, added, &all_that_fit));
-    let group = fitting(parts, added, merged.iter().copied().chain(others.iter().copied().filter(needs_rewriting)));
-    let may_wait = added.documents == 0 && group.len() < URGENT_MERGE_SEGMENTS && !group.iter().any(needs_rewriting);
-    match may_wait && others.iter().any(needs_rewriting) {
-        true => fitting(parts, added, others.iter().copied().filter(needs_rewriting)),
-        false => group,
-    }
+
+    let is_stale = |at: &usize| is_stale(snapshot, &parts[*at], goal);
+    let (merged, others) = rising.split_at(merge_count(parts, added, &smallest));
+    let stale: Vec<usize> = others.iter().copied().filter(is_stale).collect();
+    let group = fitting(parts, added, merged.iter().chain(&stale).copied());
+    // Steady writes keep small merges due, behind which a full segment would wait for ever.
+    let goes_first = has_added || group.len() >= URGENT_MERGE_SEGMENTS || group.iter().any(is_stale);
+    if goes_first || stale.is_empty() { group } else { fitting(parts, added, stale.into_iter()) }
 }
 
 /// The parts that a small commit merges with what it adds.

@@ -9,6 +9,7 @@ use crate::snapshot::{Address, Snapshot};
 use crate::storage::folder::Prepared;
 use crate::storage::manifest::SegmentSummary;
 use crate::storage::name::Kind;
+use crate::storage::segment::SegmentFile;
 use crate::write::draft::Draft;
 use crate::write::entry::{Entry, probe_vectors};
 use crate::write::rewrite::Rewrite;
@@ -48,13 +49,7 @@ impl Rewritten {
         let router =
             snapshot.router().filter(|router| routing == Routing::Now && (are_points || !router.routes_points));
         let router = snapshot.router_number().zip(router);
-        let twin = match sources {
-            [only] => {
-                Some(&snapshot.parts[*only]).filter(|part| part.live.is_none() && part.documents == entries.len())
-            }
-            _ => None,
-        };
-        let twin = twin.map(|part| &**part.segment).filter(|twin| twin.summary.router == snapshot.router_number());
+        let twin = twin(snapshot, sources, entries.len());
         let rewrite = Rewrite { snapshot, router, twin, progress: site.progress };
         let mut summary = None;
         let segment = site.write(Kind::Segment, |out| {
@@ -99,6 +94,14 @@ impl Rewritten {
         snapshot.parts.sort_by_key(|part| Reverse(part.documents));
         Ok(())
     }
+}
+
+/// The source whose documents and routes a rewrite of so many `documents` leaves as they are, if it is the only one.
+fn twin<'a>(snapshot: &'a Snapshot, sources: &[usize], documents: usize) -> Option<&'a SegmentFile> {
+    let [only] = sources else { return None };
+    let Part { segment, live, .. } = &snapshot.parts[*only];
+    let is_same = live.is_none() && segment.len() == documents && segment.summary.router == snapshot.router_number();
+    is_same.then_some(segment)
 }
 
 /// A part's live documents. The raw ones are encoded if the current codec was trained for them, or suits them.

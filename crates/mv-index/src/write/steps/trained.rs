@@ -27,9 +27,11 @@ impl Trained {
         let Site { folder, snapshot, progress, .. } = *site;
         let total = size_of(added).plus(Size::of_all(snapshot));
         let mut sample = added[..sample_count(added.len(), total, snapshot)].to_vec();
+        let ahead = snapshot.read_ahead();
         for address in snapshot.sample(sample_count(snapshot.documents(), total, snapshot)) {
             sample.push(Entry::verified(snapshot, address)?);
         }
+        drop(ahead);
         Entry::sort(&mut sample);
         let sample: Vec<Stored> = sample.into_iter().map(|entry| entry.stored).collect();
 
