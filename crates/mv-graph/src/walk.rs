@@ -1,11 +1,14 @@
 //! The beam search.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 
 use crate::Links;
 
 /// Starting from more nodes than this, one selection beats inserting them one by one.
 const BULK: usize = 64;
+
+/// The most walks whose memory a thread keeps.
+const MAX_SPARE: usize = 8;
 
 /// A node and its similarity to a query.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,11 +88,14 @@ struct Buffers {
     seen: Vec<u64>,
     /// Every node scored so far.
     visited: Vec<u32>,
+    /// Their scores, then what earlier walks left.
     scores: Vec<f32>,
+    /// Nodes that count as seen, without a score.
+    avoided: Vec<u32>,
 }
 
 thread_local! {
-    static SPARE: Cell<Buffers> = Cell::default();
+    static SPARE: RefCell<Vec<Buffers>> = const { RefCell::new(Vec::new()) };
 }
 
 /// One search: the best nodes found so far, and which were seen. Its memory is reused from search to search.
@@ -105,7 +111,7 @@ pub struct Walk {
 impl Walk {
     /// Starts a search that keeps the best `ef` of nodes numbered below `nodes`.
     pub fn new(nodes: usize, ef: usize) -> Self {
-        let mut buffers = SPARE.take();
+        let mut buffers = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
         buffers.seen.resize(buffers.seen.len().max(nodes.div_ceil(64)), 0);
         Self { buffers, nodes, ef: ef.max(1), accepted: 0, next: 0 }
     }
@@ -120,6 +126,46 @@ impl Walk {
             (walk.buffers.beam[0].0, walk.next) = (walk.buffers.beam[0].0 & !Entry::EXPANDED, 0);
         }
         walk.results().next().map(|best| best.node)
+    }
+
+    /// Climbs greedily from `start`, down through its layers, to a peak or to a node that this walk has seen.
+    ///
+    /// A beam never leaves the peak that it is on for another behind a valley. [`Walk::offer`] the result to join them.
+    #[inline]
+    pub fn climb(&self, links: &Links, start: u32, scorer: &mut impl Scorer) -> u32 {
+        let mut walk = Self::new(links.len(), 1);
+        let mut unfiltered = |nodes: &[u32], out: &mut [f32]| scorer.score(nodes, out);
+        walk.offer(&[start], &mut unfiltered);
+        for layer in (0..=links.level(start)).rev() {
+            let mut from = None;
+            while let Some(best) = walk
+                .buffers
+                .beam
+                .first()
+                .map(|best| best.neighbour())
+                .filter(|best| from != Some(best.node) && !self.has_seen(best.node))
+            {
+                from = Some(best.node);
+                let known = walk.buffers.visited.len();
+                walk.note(links.neighbours(layer, best.node));
+                walk.admit(known, &mut unfiltered, |_| &[]);
+            }
+        }
+        walk.results().next().map_or(start, |peak| peak.node)
+    }
+
+    /// Goes on as if the graph lacked this node. So a query that is one of the nodes gets no help from its own links.
+    pub fn avoid(&mut self, node: u32) {
+        if (node as usize) < self.nodes {
+            self.buffers.seen[node as usize / 64] |= 1 << (node % 64);
+            self.buffers.avoided.push(node);
+        }
+    }
+
+    /// Whether a node has been scored.
+    #[inline]
+    fn has_seen(&self, node: u32) -> bool {
+        self.buffers.seen.get(node as usize / 64).is_some_and(|word| word >> (node % 64) & 1 == 1)
     }
 
     /// Scores those of `nodes` that are new to this walk, and keeps the best. None may be listed twice.
@@ -148,8 +194,9 @@ impl Walk {
     fn admit<'a>(&mut self, start: usize, scorer: &mut impl Scorer, links_of: impl Fn(u32) -> &'a [u32]) {
         let Buffers { beam, visited, scores, .. } = &mut self.buffers;
         let fresh = &visited[start..];
-        scores.resize(scores.len().max(fresh.len()), 0.0);
-        scorer.score(fresh, &mut scores[..fresh.len()]);
+        scores.resize(scores.len().max(visited.len()), 0.0);
+        let scores = &mut scores[start..visited.len()];
+        scorer.score(fresh, scores);
         if fresh.len() > BULK && beam.is_empty() && fresh.iter().all(|node| scorer.accepts(*node)) {
             beam.extend(fresh.iter().zip(&*scores).map(|(node, score)| Entry::new(*node, *score)));
             self.accepted = self.ef.min(beam.len());
@@ -160,7 +207,7 @@ impl Walk {
         // Most are worse than all that are kept, unpredictably, so they are dropped without a branch for each.
         let worst =
             beam.last().filter(|_| self.accepted == self.ef).map_or(f32::NEG_INFINITY, |worst| worst.neighbour().score);
-        let hopeful = scores[..fresh.len()].chunks(64).zip(fresh.chunks(64)).flat_map(|(scores, nodes)| {
+        let hopeful = scores.chunks(64).zip(fresh.chunks(64)).flat_map(|(scores, nodes)| {
             let word =
                 scores.iter().rev().fold(0, |word, score| word << 1 | u64::from(*score >= worst || score.is_nan()));
             ones(word).map(|at| (&nodes[at], scores[at]))
@@ -208,6 +255,63 @@ impl Walk {
         }
     }
 
+    /// Keeps the best `ef` from now on, if that is more than before, and takes back the scored nodes that now fit.
+    ///
+    /// [`Walk::expand`] then goes on from them, and scores no node twice.
+    pub fn widen(&mut self, ef: usize, scorer: &impl Scorer) {
+        let Buffers { beam, visited, scores, .. } = &mut self.buffers;
+        self.ef = self.ef.max(ef);
+        let Some(&last) = beam.last() else { return };
+        let flags = Entry::EXPANDED | Entry::REJECTED;
+        let entries = visited.iter().zip(&*scores).map(|(node, score)| Entry::new(*node, *score));
+        let mut dropped: Vec<Entry> = entries.filter(|entry| entry.0 > last.0 | flags).collect();
+        let mut rest = &mut dropped[..];
+        // Only as many are sorted as may fit, which is more at a time the more of them are rejected.
+        while self.accepted < self.ef && !rest.is_empty() {
+            let count = (self.ef - self.accepted).max(beam.len() - self.accepted).min(rest.len());
+            rest.select_nth_unstable(count - 1);
+            let best;
+            (best, rest) = rest.split_at_mut(count);
+            best.sort_unstable();
+            for entry in best {
+                if self.accepted == self.ef {
+                    break;
+                }
+                let is_accepted = scorer.accepts(entry.neighbour().node);
+                self.accepted += usize::from(is_accepted);
+                beam.push(if is_accepted { *entry } else { Entry(entry.0 | Entry::REJECTED) });
+            }
+        }
+    }
+
+    /// Whether the links of every node that it keeps have been followed.
+    pub fn is_settled(&self) -> bool {
+        self.next >= self.buffers.beam.len()
+    }
+
+    /// The scores of all nodes that it has met.
+    pub fn scores(&self) -> &[f32] {
+        &self.buffers.scores[..self.buffers.visited.len()]
+    }
+
+    /// How many of a node's links lead to nodes that the walk keeps, on average over `most` of its `best` results.
+    pub fn links_within(&self, links: &Links, best: usize, most: usize) -> f32 {
+        // A filter of one bit for each remainder, which is so sparse that it seldom errs.
+        let mut kept = vec![0u64; (self.buffers.beam.len() * 2).next_power_of_two()];
+        let last = kept.len() - 1;
+        let place = |node: u32| ((node as usize / 64) & last, 1 << (node % 64));
+        for (word, bit) in self.buffers.beam.iter().map(|entry| place(entry.neighbour().node)) {
+            kept[word] |= bit;
+        }
+        let (mut nodes, mut within) = (0, 0);
+        for result in self.results().take(best).step_by(best.div_ceil(most).max(1)) {
+            let places = links.neighbours(0, result.node).iter().map(|other| place(*other));
+            within += places.filter(|(word, bit)| kept[*word] & bit != 0).count();
+            nodes += 1;
+        }
+        within as f32 / nodes.max(1) as f32
+    }
+
     /// The accepted nodes, best first.
     pub fn results(&self) -> impl Iterator<Item = Neighbour> {
         self.buffers.beam.iter().filter(|entry| !entry.has(Entry::REJECTED)).map(|entry| entry.neighbour())
@@ -236,9 +340,14 @@ impl Drop for Walk {
             buffers.seen[..self.nodes.div_ceil(64)].fill(0);
             buffers.visited.clear();
         }
+        buffers.visited.append(&mut buffers.avoided);
         buffers.visited.drain(..).for_each(|node| buffers.seen[node as usize / 64] = 0);
         buffers.beam.clear();
         // A thread that is ending has no use for them.
-        let _ = SPARE.try_with(|spare| spare.set(buffers));
+        let _ = SPARE.try_with(|spare| {
+            if spare.borrow().len() < MAX_SPARE {
+                spare.borrow_mut().push(buffers);
+            }
+        });
     }
 }

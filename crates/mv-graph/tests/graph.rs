@@ -130,3 +130,57 @@ proptest! {
         }
     }
 }
+
+/// Scores nodes by their nearness to a query, and counts how often it is asked.
+struct Counting<'a> {
+    data: &'a [Vec<f32>],
+    query: &'a [f32],
+    scored: usize,
+}
+
+impl Scorer for Counting<'_> {
+    fn score(&mut self, nodes: &[u32], out: &mut [f32]) {
+        self.scored += nodes.len();
+        for (node, out) in nodes.iter().zip(out) {
+            *out = Metric::L2.similarity(self.query, &self.data[*node as usize]);
+        }
+    }
+
+    fn accepts(&self, node: u32) -> bool {
+        !node.is_multiple_of(3)
+    }
+}
+
+#[test]
+fn a_widened_walk_keeps_the_best_of_all_that_it_met_and_scores_none_twice() {
+    let data = points(2000, 5);
+    let graph = exact_graph(&data, BuildOptions { ef_construction: 40, ..Default::default() });
+    for query in points(10, 6) {
+        let mut scorer = Counting { data: &data, query: &query, scored: 0 };
+        let mut walk = Walk::new(data.len(), 5);
+        walk.avoid(1);
+        walk.offer(&[0, 1, 2], &mut scorer);
+        for ef in [5, 20, 90, data.len()] {
+            walk.widen(ef, &scorer);
+            walk.expand(graph.links(), 0, usize::MAX, &mut scorer);
+            assert!(walk.is_settled() && scorer.scored == walk.visits());
+            assert!(walk.results().map(|found| -found.score).is_sorted());
+            assert_eq!(walk.results().count(), ef.min(2000 - 667 - 1));
+        }
+        assert!(walk.results().all(|found| found.node != 1 && scorer.accepts(found.node)));
+    }
+}
+
+#[test]
+fn a_climb_ends_where_no_link_leads_higher() {
+    let data = points(2000, 5);
+    let graph = exact_graph(&data, BuildOptions { ef_construction: 40, ..Default::default() });
+    let (links, query) = (graph.links(), &points(1, 6)[0]);
+    let score = |node: u32| Metric::L2.similarity(query, &data[node as usize]);
+    assert_eq!(links.landmarks(20).len(), 20);
+    for start in links.landmarks(20) {
+        let peak = Walk::new(data.len(), 1).climb(links, *start, &mut Counting { data: &data, query, scored: 0 });
+        assert!(links.level(*start) > 0 && score(peak) >= score(*start));
+        assert!(links.neighbours(0, peak).iter().all(|other| score(*other) <= score(peak)));
+    }
+}

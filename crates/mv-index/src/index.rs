@@ -10,7 +10,7 @@ use crate::document::given_row;
 use crate::error::require;
 use crate::latest::Latest;
 use crate::metrics::RecallMeter;
-use crate::search::{Allowed, Query, Rescorer, Scored, Search};
+use crate::search::{Allowed, Query, Rescorer, Scored, search};
 use crate::snapshot::{Address, Snapshot};
 use crate::storage::folder::Folder;
 use crate::storage::frame::ReadAhead;
@@ -214,17 +214,4 @@ impl std::fmt::Debug for Index {
 
 fn must_find(snapshot: &Snapshot, id: &str) -> Result<Address> {
     snapshot.find(id)?.ok_or_else(|| Error::UnknownId(id.to_owned()))
-}
-
-pub(crate) fn effort(snapshot: &Snapshot, options: &SearchOptions) -> usize {
-    let tuned =
-        || snapshot.state.calibration.as_ref().map(|calibration| calibration.ef(options.k, snapshot.documents()));
-    options.ef.or_else(tuned).filter(|_| !options.exact).unwrap_or(usize::MAX)
-}
-
-fn search(snapshot: &Snapshot, allowed: &Allowed, query: &[f32], options: &SearchOptions) -> Result<Vec<Hit>> {
-    let query = &Query::new(query, options.weights, options.gamma, snapshot.options())?;
-    let search =
-        Search { snapshot, allowed, query, k: options.k, ef: effort(snapshot, options), strategy: options.strategy };
-    Scored::into_hits(search.run()?.0, snapshot, query)
 }

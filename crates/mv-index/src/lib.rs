@@ -31,6 +31,8 @@ mod warming;
 mod write;
 
 pub use calibrate::{Calibration, QuerySource, Recall, Reference};
+#[doc(hidden)]
+pub use constants::fitted::{Aim, Fitted};
 pub use diagnose::{Diagnosis, Spread};
 pub use document::Document;
 pub use error::{Error, Result};
@@ -42,7 +44,7 @@ pub use mv_graph::{InsertionOrder, Mode};
 pub use mv_quant::Encoding;
 pub use options::{IndexOptions, Metric, Preset, parse_mode};
 pub use progress::{Progress, Stage};
-pub use search::{Hit, Match, SearchOptions, Strategy};
+pub use search::{Hit, Match, Outcome, SearchLog, SearchOptions, SearchReport, Strategy};
 pub use storage::FORMAT_VERSION;
 pub use threads::in_pool;
 pub use write::Writer;

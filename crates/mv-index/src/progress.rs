@@ -27,6 +27,8 @@ pub enum Stage {
     Calibrating,
     /// Writing a backup, in bytes.
     Copying,
+    /// A search that takes long.
+    Searching,
 }
 
 impl fmt::Display for Stage {
@@ -40,6 +42,12 @@ type Callback = dyn Fn(Stage, usize, usize) -> bool + Send + Sync;
 /// Follows long work. The default does nothing.
 #[derive(Clone, Default)]
 pub struct Progress(Option<Arc<Callback>>);
+
+impl fmt::Debug for Progress {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Progress").finish_non_exhaustive()
+    }
+}
 
 impl Progress {
     /// Calls `callback(stage, done, total)` often, from any thread; `total` is zero where it is unknown.

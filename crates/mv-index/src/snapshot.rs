@@ -117,6 +117,11 @@ impl Snapshot {
         numbered(&self.routers, part.segment.summary.router?)
     }
 
+    /// With the same rotation, vectors decoded from an earlier codec would come out of a new one without any error.
+    pub(crate) fn next_rotation_seed(&self) -> u64 {
+        self.options().seed.wrapping_add(u64::from(self.state.last_file))
+    }
+
     /// The codec that encodes new documents.
     pub(crate) fn codec(&self) -> Option<&Codec> {
         self.codec_numbered(self.state.current_codec?)

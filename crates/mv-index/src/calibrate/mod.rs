@@ -1,14 +1,19 @@
 //! Measuring recall, and choosing the code width and the default effort that keep it.
 
 mod effort;
+mod fingerprint;
+mod queries;
+mod rivals;
+mod scores;
 mod trial;
 mod width;
 
 use std::fmt;
 
 pub(crate) use effort::{calibrate, measure, scan_for_truths};
+pub(crate) use rivals::{rival_distances, tolerable_error};
 pub(crate) use trial::{Originals, Trial};
-pub(crate) use width::WidthTrial;
+pub(crate) use width::{WidthTrial, code_misses};
 
 /// A measured recall.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,10 +34,12 @@ pub struct Recall {
 }
 
 /// What a recall is measured against.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reference {
-    /// Exact f32 scores of the original vectors.
+    /// The f32 scores of every document's original vectors.
     Exact,
+    /// The f32 scores of the original vectors of the best candidates, which an estimate of every document found.
+    Reranked,
     /// The originals are gone, so each stored code's recorded error is simulated to stand in for its exact score.
     Simulated,
 }
@@ -41,6 +48,7 @@ impl fmt::Display for Reference {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.pad(match self {
             Self::Exact => "exact f32 scores",
+            Self::Reranked => "f32 scores of the best candidates among all documents",
             Self::Simulated => "f32 scores simulated from the stored codes and their recorded errors",
         })
     }
@@ -49,7 +57,8 @@ impl fmt::Display for Reference {
 /// Where a calibration's queries came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum QuerySource {
-    /// Made from stored documents, each of which is left out of its own query's results.
+    /// Runs of 8 to 32 distinct vectors of stored documents, or their one vector. Each document is left out of its own
+    /// query's results.
     Documents,
     /// Given to [`Index::tune`](crate::Index::tune).
     User,
@@ -58,7 +67,7 @@ pub enum QuerySource {
 impl fmt::Display for QuerySource {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.pad(match self {
-            Self::Documents => "trial queries made from the documents",
+            Self::Documents => "trial queries cut from the documents, each without its source",
             Self::User => "your queries",
         })
     }
@@ -77,21 +86,22 @@ pub struct Calibration {
 }
 
 impl Calibration {
-    /// The default effort for any k: a power law between the measured points, and proportional past the last.
+    /// The starting effort for any k: a power law between the measured points, and proportional past the last.
+    /// None where the default is a scan.
     ///
     /// It rises with the root of any growth since, until the index calibrates again.
-    pub(crate) fn ef(&self, k: usize, documents: usize) -> usize {
-        let at = self.points.partition_point(|point| point.k < k);
-        let known = |point: &Recall| Some(((point.k as f64).ln(), (point.ef? as f64).ln()));
-        let (below, above) = (at.checked_sub(1).map(|at| known(&self.points[at])), self.points.get(at).map(known));
-        let log_k = (k as f64).ln();
-        let log_ef = match (below, above) {
-            (Some(Some((k0, ef0))), Some(Some((k1, ef1)))) => ef0 + (ef1 - ef0) * (log_k - k0) / (k1 - k0),
-            (Some(Some((k0, ef0))), None) => ef0 + log_k - k0,
-            (None, Some(Some((_, ef)))) => ef,
-            _ => return usize::MAX,
+    pub(crate) fn ef(&self, k: usize, documents: usize) -> Option<usize> {
+        let ef = |point: &Recall| point.ef.map(|ef| ef as f32);
+        let (below, above) = self.points.split_at(self.points.partition_point(|point| point.k < k));
+        let calibrated = match (below.last(), above.first()) {
+            (Some(below), Some(above)) => {
+                let power = (ef(above)? / ef(below)?).ln() / (above.k as f32 / below.k as f32).ln();
+                ef(below)? * (k as f32 / below.k as f32).powf(power)
+            }
+            (Some(below), None) => ef(below)? * k as f32 / below.k as f32,
+            (None, above) => ef(above?)?,
         };
-        let growth = (documents as f64 / self.documents as f64).max(1.0);
-        (log_ef.exp() * growth.sqrt()).round() as usize
+        let growth = (documents as f32 / self.documents as f32).max(1.0);
+        Some((calibrated * growth.sqrt()).round() as usize)
     }
 }

@@ -4,19 +4,25 @@ use mv_graph::Mode;
 use mv_quant::Precision;
 use rayon::prelude::*;
 
-use super::trial::{deviation, kth_best, perturbed, query_from};
+use super::queries::QueryMaker;
+use super::scores::{deviation, kth_best, perturbed};
+use crate::IndexOptions;
+use crate::constants::calibration::{
+    CODE_SHARES_OF_MISSES, CROWDING_POWER, WIDTH_DEPTH, WIDTH_DRAWS, WIDTH_ENCODED, WIDTH_ENCODED_VECTORS,
+    WIDTH_QUERIES,
+};
+use crate::constants::search::USUAL_K as K;
 use crate::model::Codec;
 use crate::search::Query;
 use crate::snapshot::Stored;
 
-const K: usize = 10;
-const QUERIES: usize = 96;
-/// Ranks whose order the errors can change.
-const DEPTH: usize = 4 * K;
-/// The best documents of each query are encoded, up to this many vectors of each.
-const ENCODED: (usize, usize) = (12, 1024);
-/// The errors are measured on few documents, and then drawn this often, which steadies the estimate.
-const DRAWS: u32 = 16;
+/// Documents that one thread scores before it takes more, since it first prepares every query.
+const DOCUMENTS_PER_JOB: usize = 64;
+
+/// The share of the best documents that the codes' errors may cost. The search's misses take the rest of the target.
+pub(crate) fn code_misses(options: &IndexOptions) -> f32 {
+    CODE_SHARES_OF_MISSES[options.preset as usize] * (1.0 - options.recall_to_keep())
+}
 
 struct Ranking {
     query: Query<'static>,
@@ -40,16 +46,16 @@ fn exact_scorer<'a>(raw: &'a Codec, query: &'a Query) -> impl FnMut(&[f32]) -> f
 impl<'a> WidthTrial<'a> {
     /// `sample` is drawn from a corpus of `documents`. Without `given` queries, some are made from the sample.
     pub(crate) fn new(raw: &'a Codec, sample: &[Stored], documents: usize, given: &[Vec<f32>]) -> Self {
-        let are_points = sample.iter().all(|document| document.rows() == 1);
-        let query = |turn: usize| match given.get(turn * given.len() / QUERIES) {
+        let maker = QueryMaker::new(sample, raw.encoder.dim());
+        let query = |turn: usize| match given.get(turn * given.len() / WIDTH_QUERIES) {
             Some(vectors) => {
                 (Query::weighted(vectors.clone(), vec![1.0; vectors.len() / raw.encoder.dim()]), Vec::new())
             }
-            None => query_from(sample, turn, are_points),
+            None => maker.make(turn),
         };
-        let (queries, sources): (Vec<Query>, Vec<Vec<usize>>) = (0..QUERIES).map(query).unzip();
+        let (queries, sources): (Vec<Query>, Vec<Vec<usize>>) = (0..WIDTH_QUERIES).map(query).unzip();
         let scorers = || queries.iter().map(|query| exact_scorer(raw, query)).collect::<Vec<_>>();
-        let by_document = sample.par_iter().with_min_len(64).map_init(scorers, |scorers, document| {
+        let by_document = sample.par_iter().with_min_len(DOCUMENTS_PER_JOB).map_init(scorers, |scorers, document| {
             let vectors = document.decode();
             scorers.iter_mut().map(|score| score(&vectors)).collect::<Vec<f32>>()
         });
@@ -57,18 +63,20 @@ impl<'a> WidthTrial<'a> {
         let ranking = |(turn, query): (usize, &Query<'static>)| {
             let mut ranked: Vec<usize> = (0..sample.len()).filter(|doc| !sources[turn].contains(doc)).collect();
             ranked.sort_by(|a, b| scores[*b][turn].total_cmp(&scores[*a][turn]));
-            let around_k = ranked.iter().skip(K / 2).take(ENCODED.0);
+            let around_k = ranked.iter().skip(K / 2).take(WIDTH_ENCODED);
             Ranking {
                 query: query.clone(),
-                scores: ranked.iter().take(DEPTH).map(|doc| scores[*doc][turn]).collect(),
-                best_documents: around_k.map(|doc| sample[*doc].window(0, ENCODED.1).decode().into_owned()).collect(),
+                scores: ranked.iter().take(WIDTH_DEPTH).map(|doc| scores[*doc][turn]).collect(),
+                best_documents: around_k
+                    .map(|doc| sample[*doc].window(0, WIDTH_ENCODED_VECTORS).decode().into_owned())
+                    .collect(),
             }
         };
         let rankings = queries.par_iter().enumerate().map(ranking).filter(|ranking| ranking.scores.len() > K).collect();
-        // In a Gaussian tail, gaps shrink with the root of the count's logarithm. Texts measure a lower power.
-        let tail = |count: usize| (count.max(4 * K) as f32 / K as f32).ln();
+        let tail = |count: usize| (count.max(WIDTH_DEPTH) as f32 / K as f32).ln();
         // Real queries have answers, whose lead over the rest does not shrink so.
-        let crowding = if given.is_empty() { (tail(documents) / tail(sample.len())).max(1.0).powf(0.3) } else { 1.0 };
+        let crowding =
+            if given.is_empty() { (tail(documents) / tail(sample.len())).max(1.0).powf(CROWDING_POWER) } else { 1.0 };
         Self { raw, rankings, crowding }
     }
 
@@ -87,9 +95,9 @@ impl<'a> WidthTrial<'a> {
                 seen.sort_by(|a, b| b.0.total_cmp(&a.0));
                 seen[..K].iter().filter(|(_, score)| *score < least).count()
             };
-            (0..DRAWS).map(missed).sum::<usize>()
+            (0..WIDTH_DRAWS).map(missed).sum::<usize>()
         };
         self.rankings.par_iter().map(misses).sum::<usize>() as f32
-            / (self.rankings.len().max(1) * K * DRAWS as usize) as f32
+            / (self.rankings.len().max(1) * K * WIDTH_DRAWS as usize) as f32
     }
 }

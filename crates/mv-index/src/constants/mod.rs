@@ -1,4 +1,7 @@
 //! The numbers that steer an index, each with its reason. Limits on input are in [`crate::limits`].
 
+pub(crate) mod calibration;
+pub(crate) mod fitted;
+pub(crate) mod search;
 pub(crate) mod sizes;
 pub(crate) mod upkeep;

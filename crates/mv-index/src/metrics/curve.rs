@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::latency::search_times;
 use super::{ExactSearch, Latency, Ranking, RecallMeter, percentile, ranking};
-use crate::index::effort;
+use crate::search::Plan;
 use crate::{Index, Recall, Result, SearchOptions};
 
 /// The other efforts, as multiples of the one of interest.
@@ -43,7 +43,7 @@ pub fn curve(index: &Index, queries: &[&[f32]], truth: &Truth, ef: Option<usize>
         Truth::Stored(meter) => meter.k,
     };
     let documents = index.len()?;
-    let default = effort(&*index.snapshot()?, &SearchOptions::top(k));
+    let default = Plan::new(&*index.snapshot()?, &SearchOptions::top(k)).ef().unwrap_or(usize::MAX);
     let efforts = efforts(ef.unwrap_or(default), default, k, documents);
     let options = |ef: usize| SearchOptions { ef: Some(ef), ..SearchOptions::top(k) };
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::calibrate::{Trial, measure, scan_for_truths};
 use crate::error::require;
-use crate::index::{effort, usable_queries};
-use crate::search::{Query, Scored};
+use crate::index::usable_queries;
+use crate::search::{Plan, Query, Scored};
 use crate::snapshot::Snapshot;
 use crate::{Hit, Index, Progress, Recall, Result, SearchOptions, in_pool};
 
@@ -33,8 +33,8 @@ impl<'a> RecallMeter<'a> {
 
     /// The recall of searches at `ef`, or at the default effort.
     pub fn at(&self, ef: Option<usize>) -> Result<Recall> {
-        let ef = effort(&self.snapshot, &SearchOptions { ef, ..SearchOptions::top(self.k) });
-        in_pool(|| measure(&self.snapshot, &self.trials, self.k, ef, &self.progress))
+        let plan = Plan::new(&self.snapshot, &SearchOptions { ef, ..SearchOptions::top(self.k) });
+        in_pool(|| measure(&self.snapshot, &self.trials, self.k, plan, &self.progress))
     }
 
     /// What the scan found for each query: its best `k` by their stored codes and some more, if there are more.

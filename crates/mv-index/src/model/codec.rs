@@ -5,12 +5,15 @@ use std::borrow::Cow;
 use mv_graph::Mode;
 use mv_kernels::{LANES, Scores};
 use mv_quant::{Encoder, EncoderOptions, Encoding, MultiQuery, Precision};
+use rand::RngExt;
+use rand_distr::StandardNormal;
 
 use super::Space;
-use crate::IndexOptions;
+use crate::constants::calibration::{ERROR_ALLOWANCE, REPLACEMENT_GAIN};
+use crate::{IndexOptions, Result, seeded};
 
-/// New vectors may have this many times the squared error that the codec was chosen with.
-const ERROR_ALLOWANCE: f32 = 2.0;
+/// A squared error that only the rounding of f32 explains.
+const NO_ERROR: f32 = 1e-12;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Codec {
@@ -92,8 +95,38 @@ impl Codec {
     }
 
     /// Whether these vectors come out about as well as the ones that it was chosen for.
+    ///
+    /// Vectors that lie farther apart have their scores farther apart too, and may have errors in proportion.
     pub(crate) fn fits(&self, vectors: &[f32]) -> bool {
-        self.squared_error(vectors) <= ERROR_ALLOWANCE * self.usual_error + 1e-12
+        let spread = self.space.as_ref().map_or(1.0, |space| space.variance(vectors).max(1.0));
+        self.squared_error(vectors) <= ERROR_ALLOWANCE * self.usual_error * spread + NO_ERROR
+    }
+
+    /// The usual length of a code's error, in the space.
+    pub(crate) fn error(&self) -> f32 {
+        self.usual_error.sqrt()
+    }
+
+    /// The standard deviation of a dot product's error, for a query of this length.
+    pub(crate) fn score_error(&self, length: f32) -> f32 {
+        self.space.as_ref().map_or(0.0, |space| length * self.error() * space.scale / (space.dim() as f32).sqrt())
+    }
+
+    /// A codec of another `encoding` in the same space, if that [refines](Codec::refines) this one. It needs no training.
+    pub(crate) fn widened(&self, encoding: Encoding, seed: u64) -> Result<Option<Self>> {
+        let Some(space) = self.space.as_ref().filter(|_| encoding != self.encoder.encoding()) else { return Ok(None) };
+        let fitting = EncoderOptions { metric: self.encoder.metric(), seed, ..EncoderOptions::default() };
+        let encoder = Encoder::fit(encoding, space.dim(), &[], &fitting)?;
+        // Its error does not depend on a vector's direction, so random ones measure it.
+        let mut vectors: Vec<f32> = seeded(seed).sample_iter(StandardNormal).take(LANES * space.dim()).collect();
+        vectors.chunks_exact_mut(space.dim()).for_each(mv_quant::normalize);
+        space.restore(&mut vectors);
+        Ok(Some(Self::new(space.clone(), encoder, &vectors)).filter(|wider| wider.refines(self)))
+    }
+
+    /// Whether it works in the same space as `other`, with a smaller error.
+    pub(crate) fn refines(&self, other: &Self) -> bool {
+        self.space.is_some() && self.space == other.space && self.usual_error < other.usual_error
     }
 
     /// Whether it restores these vectors nearly as well as `other` does.
@@ -102,7 +135,7 @@ impl Codec {
             let restored = codec.decode(&codec.encode(vectors.to_vec())).into_owned();
             vectors.iter().zip(restored).map(|(x, restored)| f64::from(x - restored).powi(2)).sum::<f64>()
         };
-        self.fits(vectors) && loss(self) <= 1.2 * loss(other)
+        self.fits(vectors) && loss(self) <= REPLACEMENT_GAIN * loss(other)
     }
 
     pub(crate) fn prepare(&self, query: &[f32], mode: Mode, precision: Precision) -> PreparedQuery {

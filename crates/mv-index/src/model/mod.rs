@@ -4,13 +4,17 @@
 //! made again. The [`Router`] makes the routing one, which finds candidates, and is made again when the data changes.
 
 mod codec;
+mod crowds;
 pub(crate) mod edges;
 pub(crate) mod navigation;
+mod route;
 mod router;
 mod scale;
 mod space;
 
 pub(crate) use codec::{Codec, PreparedQuery};
-pub(crate) use router::{CentroidIds, Route, Router};
+pub(crate) use crowds::Crowds;
+pub(crate) use route::{CentroidIds, Listing, Route};
+pub(crate) use router::Router;
 pub(crate) use scale::ScaledLanes;
-pub(crate) use space::Space;
+pub(crate) use space::{PlacedQuery, Space};

@@ -1,18 +1,19 @@
-//! Routing codes: what a search reads of a document to estimate its score.
-//!
-//! ```text
-//! summary code, padded to 4 bytes | each vector's centroid: u16, or u32 past 65,536 centroids
-//! ```
-//! The summary is the mean of what the centroids miss. A document's vectors share its topic, so that mean corrects
-//! much of the estimate's error for one dot product. Where every document is one vector, there are no centroid ids,
-//! and the summary is the vector.
+//! The centroids, and the making of each document's [`Route`] from them.
+
+use std::collections::HashMap;
 
 use mv_kernels::{LANES, active};
-use mv_quant::{Codebook, Encoder, EncoderOptions, Encoding};
+use mv_quant::{Centroids, Codebook, Encoder, EncoderOptions, Encoding};
 
-use super::{ScaledLanes, Space};
+use super::crowds::Role;
+use super::route::{Gain, IdWidth, Listing, Route, Row};
+use super::{Crowds, ScaledLanes, Space};
+use crate::constants::search::LEAST_MISSED;
 use crate::constants::sizes::{MAX_CENTROIDS, NARROW_IDS};
 use crate::{IndexOptions, Result};
+
+/// So many of a document's centroids are asked for at once.
+const PREFETCHED_CENTROIDS: usize = 1024;
 
 #[derive(Debug)]
 pub(crate) struct Router {
@@ -29,27 +30,6 @@ pub(crate) struct Router {
     pub(crate) cell_of: Vec<u16>,
     /// The length of the longest centroid.
     pub(crate) reach: f32,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum CentroidIds<'a> {
-    Narrow(&'a [u16]),
-    Wide(&'a [u32]),
-}
-
-impl CentroidIds<'_> {
-    pub(crate) fn to_vec(self) -> Vec<u32> {
-        match self {
-            Self::Narrow(ids) => ids.iter().map(|id| u32::from(*id)).collect(),
-            Self::Wide(ids) => ids.to_vec(),
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Route<'a> {
-    pub(crate) summary: &'a [u8],
-    pub(crate) ids: CentroidIds<'a>,
 }
 
 impl Router {
@@ -103,16 +83,22 @@ impl Router {
             / (vectors.len() / self.space.dim()) as f32
     }
 
-    /// The squared cosine of vectors and their centroids, less where their lengths differ.
+    /// The squared cosine of vectors and their centroids. Under L2, where routes have no gain, lengths count too.
     fn fit(&self, vectors: &[f32]) -> f32 {
         let (placed, centroids) = (self.space.placed(vectors), self.codebook.centroids());
         let mut centroid = vec![0.0; self.space.dim()];
         let shares = placed.chunks_exact(self.space.dim()).zip(self.codebook.assign(&placed)).map(|(vector, id)| {
             centroids.decode(id as usize, &mut centroid);
-            let longer = active().dot(vector, vector).max(centroids.squared_length(id as usize));
-            (active().dot(vector, &centroid) / longer).powi(2).min(1.0)
+            let squares = [active().dot(vector, vector), centroids.squared_length(id as usize)];
+            let product = if self.space.is_l2 { squares[0].max(squares[1]).powi(2) } else { squares[0] * squares[1] };
+            (active().dot(vector, &centroid).powi(2) / product).min(1.0)
         });
         shares.sum::<f32>() / (placed.len() / self.space.dim()) as f32
+    }
+
+    /// How far a centroid's score is usually from that of a vector that it stands for, for a query of length one.
+    pub(crate) fn score_error(&self) -> f32 {
+        ((1.0 - self.usual_fit).max(LEAST_MISSED) / self.space.dim() as f32).sqrt()
     }
 
     /// How much worse than usual the centroids serve these vectors: 0 for as well, 1 for not at all.
@@ -121,52 +107,65 @@ impl Router {
     }
 
     #[inline]
-    fn has_wide_ids(&self) -> bool {
-        self.cell_of.len() > NARROW_IDS
+    fn id_width(&self) -> IdWidth {
+        if self.cell_of.len() > NARROW_IDS { IdWidth::Wide } else { IdWidth::Narrow }
     }
 
     /// The routes of documents of these lengths, whose vectors lie one after another in this router's space.
     pub(crate) fn routes(&self, placed: &[f32], lengths: impl Iterator<Item = usize>) -> Vec<Vec<u8>> {
         let dim = self.space.dim();
-        let encode = |summary: &[f32]| {
-            let mut route = self.summary.encode(summary);
-            route.resize(route.len().next_multiple_of(4), 0);
-            route
-        };
         if self.routes_points {
-            return placed.chunks_exact(dim).map(encode).collect();
+            let write = |summary| Route::write(summary, Listing::All, Gain::default(), &[], self.id_width());
+            return placed.chunks_exact(dim).map(|vector| write(self.summary.encode(vector))).collect();
         }
-        let (all_ids, centroids) = (self.codebook.assign(placed), self.codebook.centroids());
-        let (mut first, mut centroid) = (0, vec![0.0; dim]);
+        let ids = self.codebook.assign(placed);
+        let mut first = 0;
         let route = |rows: usize| {
-            let (ids, mut missed) = (&all_ids[first..first + rows], vec![0.0; dim]);
-            ids.iter().take(1024).for_each(|id| mv_kernels::prefetch(centroids.row(*id as usize).levels));
-            for (vector, id) in placed[first * dim..].chunks_exact(dim).zip(ids) {
-                centroids.decode(*id as usize, &mut centroid);
-                let along = active().dot(vector, &centroid) / centroids.squared_length(*id as usize).max(1e-30);
-                for ((missed, x), centroid) in missed.iter_mut().zip(vector).zip(&centroid) {
-                    *missed += x - along * centroid;
-                }
-            }
+            let route = self.route(&placed[first * dim..][..rows * dim], &ids[first..][..rows]);
             first += rows;
-            missed.iter_mut().for_each(|x| *x /= rows as f32);
-            let mut route = encode(&missed);
-            let width = if self.has_wide_ids() { 4 } else { 2 };
-            route.extend(ids.iter().flat_map(|id| id.to_le_bytes().into_iter().take(width)));
             route
         };
         lengths.map(route).collect()
     }
 
+    /// The route of one document, whose vectors have the centroids `ids`.
+    fn route(&self, vectors: &[f32], ids: &[u32]) -> Vec<u8> {
+        let dim = self.space.dim();
+        let centroids = self.codebook.centroids();
+        ids.iter().take(PREFETCHED_CENTROIDS).for_each(|id| mv_kernels::prefetch(centroids.row(*id as usize).levels));
+        let vector = |row: usize| &vectors[row * dim..][..dim];
+        let roles = Crowds::in_space(dim).roles(vectors);
+        let role = |row: usize| roles.as_ref().map_or(Role::Distinct, |roles| roles[row]);
+
+        let mut listed: Vec<Row> = Vec::new();
+        let mut first_in_crowd = HashMap::new();
+        let mut drops_only_copies = true;
+        let mut missed = Missed::new(dim);
+        for (row, &id) in ids.iter().enumerate() {
+            let first = if role(row) == Role::Distinct { row } else { *first_in_crowd.entry(id).or_insert(row) };
+            if first == row {
+                listed.push((row as u32).to_le_bytes());
+            } else {
+                drops_only_copies &= vector(first) == vector(row);
+            }
+            if role(row) != Role::Follower {
+                missed.add(vector(row), centroids, id as usize);
+            }
+        }
+        let listing = match roles {
+            None => Listing::All,
+            Some(_) if drops_only_copies => Listing::WithoutCopies(&listed),
+            Some(_) => Listing::Thinned(&listed),
+        };
+        // Under L2, a vector's length is part of its nearness to the centroid.
+        let gain = if self.space.is_l2 { Gain::default() } else { missed.gain() };
+        Route::write(self.summary.encode(&missed.mean()), listing, gain, ids, self.id_width())
+    }
+
     /// Splits a route; none if it is too short.
     #[inline(always)]
     pub(crate) fn read<'a>(&self, route: &'a [u8]) -> Option<Route<'a>> {
-        let (summary, ids) = route.split_at_checked(self.summary.code_len().next_multiple_of(4))?;
-        let ids = match self.has_wide_ids() {
-            true => CentroidIds::Wide(bytemuck::try_cast_slice(ids).ok()?),
-            false => CentroidIds::Narrow(bytemuck::try_cast_slice(ids).ok()?),
-        };
-        Some(Route { summary, ids })
+        Route::read(route, self.summary.code_len(), self.id_width())
     }
 
     /// The distinct centroids of a route, each with how many of the document's vectors it stands for.
@@ -174,5 +173,41 @@ impl Router {
         let mut ids = self.read(route).map_or_else(Vec::new, |route| route.ids.to_vec());
         ids.sort_unstable();
         ids.chunk_by(u32::eq).map(|same| (same[0], same.len())).collect()
+    }
+}
+
+/// What centroids miss of a document's vectors.
+struct Missed {
+    /// Of the parts that are orthogonal to the centroids.
+    sum: Vec<f32>,
+    count: usize,
+    vector_squares: f32,
+    centroid_squares: f32,
+    centroid: Vec<f32>,
+}
+
+impl Missed {
+    fn new(dim: usize) -> Self {
+        Self { sum: vec![0.0; dim], count: 0, vector_squares: 0.0, centroid_squares: 0.0, centroid: vec![0.0; dim] }
+    }
+
+    fn add(&mut self, vector: &[f32], centroids: &Centroids, id: usize) {
+        centroids.decode(id, &mut self.centroid);
+        let square = centroids.squared_length(id).max(f32::MIN_POSITIVE.sqrt());
+        let along = active().dot(vector, &self.centroid) / square;
+        for ((sum, x), centroid) in self.sum.iter_mut().zip(vector).zip(&self.centroid) {
+            *sum += x - along * centroid;
+        }
+        self.count += 1;
+        self.vector_squares += active().dot(vector, vector);
+        self.centroid_squares += square;
+    }
+
+    fn mean(&self) -> Vec<f32> {
+        self.sum.iter().map(|sum| sum / self.count as f32).collect()
+    }
+
+    fn gain(&self) -> Gain {
+        Gain::of((self.vector_squares / self.centroid_squares).sqrt())
     }
 }

@@ -13,14 +13,16 @@ pub(crate) struct ScaledLanes {
     /// Steps per unit of score; zero in a lane without a vector.
     pub(crate) gain: Scores,
     /// The byte of a centroid that has nothing in common with the vector.
-    unrelated: Scores,
+    pub(crate) unrelated: Scores,
+    /// How many steps a centroid's score is usually from that of a vector that it stands for.
+    pub(crate) noise: Scores,
 }
 
 impl ScaledLanes {
     /// `vectors` are in the router's space, where documents' are centred and of length one on average.
     pub(crate) fn new(router: &Router, vectors: &[f32]) -> Self {
         let (dim, reach) = (router.space.dim(), router.reach);
-        let (mut low, mut gain, mut unrelated) = ([0.0; LANES], [0.0; LANES], [0.0; LANES]);
+        let [mut low, mut gain, mut unrelated, mut noise] = [[0.0; LANES]; 4];
         for (lane, vector) in vectors.chunks_exact(dim).enumerate() {
             let length = active().dot(vector, vector).sqrt();
             let (nearest, below) = (length.min(reach), length * reach.min(2.0) / 4.0);
@@ -29,8 +31,9 @@ impl ScaledLanes {
             low[lane] = usual - below;
             gain[lane] = 255.0 / (high - low[lane]).max(1e-20);
             unrelated[lane] = below * gain[lane];
+            noise[lane] = length * router.score_error() * gain[lane];
         }
-        Self { lanes: ByteLanes::new(vectors, dim, Centroids::BITS), low, gain, unrelated }
+        Self { lanes: ByteLanes::new(vectors, dim, Centroids::BITS), low, gain, unrelated, noise }
     }
 
     /// Fills `out[i]` with the bytes of the centroid `row(i)`.

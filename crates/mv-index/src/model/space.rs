@@ -9,7 +9,7 @@ use crate::Metric;
 
 const MAX_STRETCH: f64 = 64.0;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Space {
     pub(crate) is_l2: bool,
     pub(crate) mean: Vec<f32>,
@@ -78,6 +78,17 @@ impl Space {
         let mut placed = vectors.to_vec();
         self.place(&mut placed);
         placed
+    }
+
+    /// The mean squared distance of vectors from their own mean, in this space.
+    pub(crate) fn variance(&self, vectors: &[f32]) -> f32 {
+        let placed = self.placed(vectors);
+        let count = (placed.len() / self.dim()) as f32;
+        let mut mean = vec![0.0; self.dim()];
+        for vector in placed.chunks_exact(self.dim()) {
+            mean.iter_mut().zip(vector).for_each(|(mean, x)| *mean += x / count);
+        }
+        placed.chunks_exact(self.dim()).map(|vector| active().squared_l2(vector, &mean)).sum::<f32>() / count
     }
 
     /// Undoes [`Space::place`].

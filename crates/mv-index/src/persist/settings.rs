@@ -11,7 +11,8 @@ const MODES: Names<Mode> = Names(&[(Mode::Asymmetric, "asymmetric"), (Mode::Symm
 const ORDERS: Names<InsertionOrder> =
     Names(&[(InsertionOrder::Shuffled, "shuffled"), (InsertionOrder::DescendingLid, "descending-lid")]);
 const SOURCES: Names<QuerySource> = Names(&[(QuerySource::Documents, "documents"), (QuerySource::User, "user")]);
-const REFERENCES: Names<Reference> = Names(&[(Reference::Exact, "exact"), (Reference::Simulated, "simulated")]);
+const REFERENCES: Names<Reference> =
+    Names(&[(Reference::Exact, "exact"), (Reference::Reranked, "reranked"), (Reference::Simulated, "simulated")]);
 
 impl<T: Copy + PartialEq> Names<T> {
     fn name(&self, choice: T) -> String {

@@ -81,6 +81,11 @@ impl<'a> Allowed<'a> {
         Ok(Self::of(snapshot, masks))
     }
 
+    /// The parts that have any, each with its number.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = (u32, &Mask<'a>)> {
+        (0..).zip(&self.masks).filter(|(_, mask)| mask.count > 0)
+    }
+
     /// Those in the parts that `keep` chooses.
     pub(crate) fn within(&self, snapshot: &Snapshot, keep: impl Fn(&Part) -> bool) -> Allowed<'_> {
         let (mut masks, mut stored) = (Vec::new(), 0);

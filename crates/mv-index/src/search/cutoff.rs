@@ -1,23 +1,50 @@
-//! When to stop rescoring.
+//! When a stage stops scoring.
 //!
 //! Candidates come in the order of a rougher score. How far the finer scores have been from the rough ones so far says
-//! how likely the next candidate is to reach the best `k`. So a query with clear winners stops early, and a crowded one
-//! goes on.
+//! how likely a candidate is to reach the best `k`, and a stage stops once the chances of all that are left add up to
+//! little. So a query with clear winners stops early, and a crowded one goes on.
+//!
+//! Large errors are far more common than a Gaussian has them, so the chance falls exponentially with the shortfall.
 
-/// A candidate within this many standard deviations of the `k`-th best must not be left for want of room.
-const FAIR_CHANCE: f32 = 2.0;
+use super::Scored;
 
-/// How far a stage may go.
+/// How far a stage goes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Extent {
+    /// It scores at least so many candidates.
     pub(crate) least: usize,
-    pub(crate) most: usize,
-    /// It stops at a candidate that is this many standard deviations short of the `k`-th best.
+    /// It stops at a lone candidate that is this many standard deviations short of the `k`-th best.
     pub(crate) deviations: f32,
+    /// A candidate's chance falls e-fold with this many more.
+    pub(crate) tail: f32,
 }
 
-impl Extent {
-    pub(crate) const ALL: Self = Self { least: usize::MAX, most: usize::MAX, deviations: 0.0 };
+/// A running mean and variance, by Welford's method.
+#[derive(Default)]
+pub(crate) struct Moments {
+    count: usize,
+    mean: f64,
+    squares: f64,
+}
+
+impl Moments {
+    #[inline]
+    pub(crate) fn add(&mut self, value: f32) {
+        let surprise = f64::from(value) - self.mean;
+        self.count += 1;
+        self.mean += surprise / self.count as f64;
+        self.squares += surprise * (f64::from(value) - self.mean);
+    }
+
+    #[inline]
+    pub(crate) fn mean(&self) -> f32 {
+        self.mean as f32
+    }
+
+    #[inline]
+    pub(crate) fn deviation(&self) -> f32 {
+        (self.squares / self.count as f64).sqrt() as f32
+    }
 }
 
 pub(crate) struct Cutoff {
@@ -25,48 +52,43 @@ pub(crate) struct Cutoff {
     k: usize,
     /// The best `k` finer scores, falling.
     best: Vec<f32>,
-    seen: usize,
-    last_rough: f32,
-    /// The mean gain from rough to finer score, and the summed squares around it.
-    mean: f64,
-    squares: f64,
+    /// Of the steps from rough to finer score.
+    gains: Moments,
 }
 
 impl Cutoff {
     pub(crate) fn new(extent: Extent, k: usize) -> Self {
-        Self { extent, k, best: Vec::new(), seen: 0, last_rough: 0.0, mean: 0.0, squares: 0.0 }
+        Self { extent, k, best: Vec::new(), gains: Moments::default() }
     }
 
     #[inline]
     pub(crate) fn record(&mut self, rough: f32, finer: f32) {
-        (self.seen, self.last_rough) = (self.seen + 1, rough);
-        if self.extent.least < self.extent.most {
-            let gain = f64::from(finer - rough);
-            let surprise = gain - self.mean;
-            self.mean += surprise / self.seen as f64;
-            self.squares += surprise * (gain - self.mean);
-            self.best.insert(self.best.partition_point(|other| *other >= finer), finer);
+        self.gains.add(finer - rough);
+        let rank = self.best.partition_point(|other| *other >= finer);
+        if rank < self.k {
+            self.best.insert(rank, finer);
             self.best.truncate(self.k);
         }
     }
 
-    /// Whether this rough score, raised by so many deviations, beats the `k`-th best.
+    /// Whether all of `rest`, which come best first, can be left.
     #[inline]
-    fn has_a_chance(&self, rough: f32, deviations: f32) -> bool {
-        let hope = f64::from(rough) + self.mean + f64::from(deviations) * (self.squares / self.seen as f64).sqrt();
-        self.best.get(self.k - 1).is_none_or(|kth| hope as f32 > *kth)
+    pub(crate) fn rules_out(&self, rest: &[Scored]) -> bool {
+        let Extent { least, deviations, tail, .. } = self.extent;
+        let (Some(next), Some(kth)) = (rest.first(), self.best.get(self.k - 1)) else { return false };
+        let deviation = self.gains.deviation();
+        let spare = kth - (next.score + self.gains.mean() + deviations * deviation);
+        if self.gains.count < least || spare < 0.0 {
+            return false;
+        }
+        // The chances of the rest add up to that of the next, times how many have nearly as good a one.
+        let close_behind = rest.partition_point(|other| other.score > next.score - tail * deviation);
+        spare >= tail * deviation * (close_behind.max(1) as f32).ln()
     }
 
-    /// Whether a candidate with this rough score, and all below it, can be left.
+    /// Whether there are `k` scores to return.
     #[inline]
-    pub(crate) fn rules_out(&self, rough: f32) -> bool {
-        self.seen >= self.extent.most
-            || self.seen >= self.extent.least && !self.has_a_chance(rough, self.extent.deviations)
-    }
-
-    /// Whether the stage reached its limit among candidates that still had a fair chance.
-    pub(crate) fn fell_short(&self) -> bool {
-        self.seen >= self.extent.most
-            && self.has_a_chance(self.last_rough, FAIR_CHANCE.min(self.extent.deviations / 2.0))
+    pub(crate) fn is_filled(&self) -> bool {
+        self.best.len() == self.k
     }
 }

@@ -1,87 +1,127 @@
-//! How one number, `ef`, sets the size of every stage.
-//!
-//! The proportions give the least time at recall 0.95 on ColBERT vectors, around `ef = 60`. Other data needs another
-//! `ef`, which calibration finds.
+//! How one number, `ef`, sets the size of every stage of a round.
+
+use mv_kernels::LANES;
 
 use super::cutoff::Extent;
+use super::judge::judged_rank;
+use crate::constants::fitted::Fitted;
+use crate::constants::search::{
+    EF_PER_START, LEAST_SCORED, LEAST_START, MOST_WALKED, SHORTLIST_SPARE, USUAL_EF, USUAL_K, USUAL_TOLERANCE,
+    WALK_CORPUS,
+};
 
-const USUAL_EF: f32 = 60.0;
-/// How many equal lanes weigh as evenly as the merged vectors of a usual query.
-const USUAL_LANES: std::ops::Range<f32> = 9.0..24.0;
-/// The closeness below which a query grows likely to be about something else than the documents.
-const OFF_TOPIC: f32 = 0.95;
+/// What a round is asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Effort<'a> {
+    pub(crate) ef: usize,
+    pub(crate) k: usize,
+    /// The share of the best `k` that the index's target lets be missed.
+    pub(crate) allowed_misses: f32,
+    /// The share of the best `k` that the search may miss.
+    pub(crate) tolerance: f32,
+    /// How many times that the judge lets pass, where less than the default effort was asked for.
+    pub(crate) leniency: f32,
+    pub(crate) fitted: &'a Fitted,
+}
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Effort {
+impl Effort<'_> {
+    fn depth(&self) -> f32 {
+        self.ef as f32 / USUAL_EF
+    }
+
+    fn times(&self, factor: f32) -> usize {
+        (factor * self.ef as f32) as usize
+    }
+
+    /// `share` is that of the documents that may be returned.
+    fn breadth(&self, share: f32) -> f32 {
+        self.depth().powf(self.fitted.breadth_power) / share.powf(self.fitted.filter_power)
+    }
+
+    /// Opening a cell and scoring a vector cost the same for one lane as for all, so a short query affords more.
+    fn idle_factor(&self, lanes: usize) -> f32 {
+        (LANES as f32 / lanes as f32).max(1.0).powf(self.fitted.idle_power)
+    }
+
     /// Cells per query vector whose centroids get a row of their own.
-    pub(crate) cells: f32,
+    pub(crate) fn cells(&self, share: f32, lanes: usize) -> f32 {
+        self.fitted.cells * self.breadth(share) * self.idle_factor(lanes)
+    }
+
     /// Lists of the navigation table that are read, per query vector.
-    pub(crate) probes: f32,
+    pub(crate) fn probes(&self, share: f32) -> f32 {
+        self.fitted.probes * self.breadth(share)
+    }
+
     /// Documents that enter through the navigation table.
-    pub(crate) entries: usize,
+    pub(crate) fn entries(&self) -> usize {
+        (self.fitted.entries * self.shortlist() as f32) as usize
+    }
+
     /// Those of them that are estimated.
-    pub(crate) shortlist: usize,
-    /// How many of the best documents have their links followed. Lists grow with the corpus and links do not, so a
-    /// larger one walks more.
-    pub(crate) reach: usize,
-    /// Documents rescored on the vectors that the table picks.
-    pub(crate) refined: Extent,
-    /// How many steps of the table below a lane's best a vector may be, and still be picked.
-    pub(crate) margin: f32,
-    /// Documents rescored in full.
-    pub(crate) finalists: Extent,
-}
+    pub(crate) fn shortlist(&self) -> usize {
+        self.times(self.fitted.shortlist).max(self.k) + SHORTLIST_SPARE
+    }
 
-/// How many times the usual effort a query needs for the usual recall.
-///
-/// Centroids say less about a query that lies far from all of them, and far less about one on another topic. A query of
-/// few vectors has fewer errors to average out, and one of very many spreads its leads thin. Routing sees only each
-/// vector's best match, whatever `gamma` is. The powers are fitted to the misses of ColBERT queries.
-pub(crate) fn hardness(closeness: f32, weights: &[f32], gamma: usize) -> f32 {
-    let (total, closeness): (f32, _) = (weights.iter().sum(), closeness.max(0.1));
-    let lanes = weights.iter().map(|weight| (weight / total).powi(2)).sum::<f32>().recip();
-    let distance = closeness.powf(-1.2) * (OFF_TOPIC / closeness).max(1.0).powi(4);
-    let length = (USUAL_LANES.start / lanes).max(1.0).powf(1.15) * (lanes / USUAL_LANES.end).max(1.0).sqrt();
-    let hardness = distance * length * (gamma as f32 / 2.0).max(1.0).sqrt();
-    if hardness.is_nan() { 1.0 } else { hardness.clamp(0.5, 12.0) }
-}
+    /// How many of the best documents have their links followed.
+    pub(crate) fn walked(&self, documents: usize) -> usize {
+        (self.ef as f32 * (documents as f32 / WALK_CORPUS).min(MOST_WALKED)).ceil() as usize
+    }
 
-impl Effort {
-    /// `share` is that of the documents that may be returned. The best of a few match less closely than the best of
-    /// all, so the table must be finer and more lists must be read.
-    pub(crate) fn new(ef: usize, k: usize, documents: usize, share: f32) -> Self {
-        let ef = ef.max(k) as f32;
-        let depth = ef / USUAL_EF;
-        let breadth = depth.powf(0.6) / share.powf(0.17);
-        let shortlist = (2.3 * ef) as usize + 32;
-        Self {
-            cells: 6.5 * breadth,
-            probes: 19.0 * breadth,
-            entries: shortlist + (6.0 * ef) as usize + 32,
-            shortlist,
-            reach: (ef * (documents as f32 / 2e6).min(0.15)).ceil() as usize,
-            refined: Extent {
-                least: k + (ef / 4.0) as usize,
-                most: k + (2.5 * ef) as usize + 32,
-                deviations: 3.0 + 0.7 * depth.ln(),
-            },
-            margin: (5.0 * depth.powf(0.4)).min(48.0),
-            // A missed best vector is a rare but large error, so this stage stops later than a Gaussian would need.
-            finalists: Extent {
-                least: k + (0.4 * ef.sqrt()) as usize,
-                most: 2 * k + (ef / 2.0) as usize,
-                deviations: 4.3 + 1.1 * depth.ln(),
-            },
-        }
+    /// How far below a lane's best a vector may be, and still be picked, in usual errors of a centroid's score.
+    pub(crate) fn pick_margin(&self, lanes: usize) -> f32 {
+        let demand = self.depth() * USUAL_TOLERANCE / self.tolerance;
+        self.fitted.pick_margin * demand.powf(self.fitted.pick_power) * self.idle_factor(lanes)
     }
 
     /// The share of the query's energy that merging may lose.
-    pub(crate) fn merge_budget(ef: usize) -> f32 {
-        0.1 / (ef as f32 / USUAL_EF).max(1.0).powf(0.25)
+    pub(crate) fn merge_budget(&self) -> f32 {
+        self.fitted.merge_budget / self.depth().max(1.0).sqrt().sqrt()
     }
 
-    /// How many of a walk's results to rescore, where each document is one vector.
-    pub(crate) fn point_finalists(ef: usize, k: usize) -> Extent {
-        Extent { least: k + ef / 16, most: usize::MAX, deviations: 2.0 + 0.4 * (ef as f32 / USUAL_EF).ln() }
+    /// A stage goes farther with more effort and for a stricter target, and less far for each of many hits.
+    fn extent(&self, least: usize, usual_deviations: f32, tail: f32) -> Extent {
+        let per_hit = USUAL_K as f32 / judged_rank(self.k) as f32;
+        let by_effort = (self.depth() * per_hit).ln() * self.fitted.effort_power;
+        let by_target = (USUAL_TOLERANCE * per_hit / self.tolerance).ln() * self.fitted.target_power;
+        Extent { least: least.max(LEAST_SCORED), deviations: usual_deviations + tail * (by_effort + by_target), tail }
+    }
+
+    /// How far to go in scoring the vectors that the table picks.
+    pub(crate) fn refined(&self) -> Extent {
+        self.extent(
+            judged_rank(self.k) + self.times(self.fitted.refined),
+            self.fitted.refine_deviations,
+            self.fitted.refine_tail,
+        )
+    }
+
+    fn least_finalists(&self) -> usize {
+        self.k + self.ef.isqrt() / 2
+    }
+
+    /// How far to go in scoring whole documents.
+    pub(crate) fn finalists(&self) -> Extent {
+        self.extent(self.least_finalists(), self.fitted.final_deviations, self.fitted.final_tail)
+    }
+
+    /// The width of a walk among single vectors.
+    pub(crate) fn beam(&self) -> usize {
+        self.ef.max(self.least_finalists())
+    }
+
+    /// How many more places such a walk starts from, if its best document leaves much of the query unexplained.
+    pub(crate) fn other_starts(&self) -> usize {
+        if self.ef < LEAST_START { 0 } else { self.ef / EF_PER_START }
+    }
+
+    /// Among how many of a segment's `documents` those are chosen.
+    pub(crate) fn landmarks(&self, documents: usize) -> usize {
+        (self.fitted.landmarks * (documents as f32 * self.ef as f32 / LEAST_START as f32).sqrt()) as usize
+    }
+
+    /// How far to go in scoring single vectors in full.
+    pub(crate) fn point_finalists(&self) -> Extent {
+        self.extent(self.least_finalists(), self.fitted.point_deviations, self.fitted.point_tail)
     }
 }

@@ -1,32 +1,52 @@
-//! The way a query takes. Each stage is dearer per document than the one before, and passes on fewer.
+//! The way a query takes.
+//!
+//! A search runs in rounds. After each, the [`judge`] reckons from the round's own evidence how many of the best
+//! documents it has missed. If that is more than the [`plan`] tolerates, the next round has more [`effort`], and keeps
+//! the work done so far. [`pipeline`] holds that loop.
+//!
+//! In a round among [`sets`], each stage is dearer per document than the one before, and passes on fewer:
 //!
 //! 1. [`merge`] near-duplicate query vectors.
 //! 2. Fill a [`table`] of centroid scores.
 //! 3. Find [`entry`] points through the navigation table, and [`shortlist`] them by their summaries.
 //! 4. [`estimate`] them from their routes, and walk the graph from the best.
-//! 5. [`rescore`] from stored codes: first only the vectors that the table picks, then all, with the unmerged query.
+//! 5. [`refine`] the best from the stored codes of the vectors that the table picks.
+//! 6. Score the [`finals`] in full, with the unmerged query.
 //!
-//! [`sets`] runs these. Where each document is one vector, [`points`] walks from the graph's top, and has no table.
+//! The last two go on until their [`cutoff`]. Among [`points`], where each document is one vector, a walk from the
+//! graph's top takes the place of the first five.
 
 mod allowed;
 mod cutoff;
 mod effort;
 mod entry;
 mod estimate;
+mod finals;
+mod judge;
+mod memo;
 mod merge;
+mod meter;
 mod pipeline;
+mod plan;
 mod points;
 mod query;
+mod refine;
+mod report;
 mod request;
 mod rescore;
+mod running;
 mod scored;
 mod sets;
 mod shortlist;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use allowed::Allowed;
-pub(crate) use pipeline::{Search, or_scan};
+pub(crate) use pipeline::{Search, search};
+pub(crate) use plan::{Plan, scan_is_quicker};
 pub(crate) use query::Query;
+pub use report::{Outcome, SearchLog, SearchReport};
 pub use request::{Hit, Match, SearchOptions, Strategy};
 pub(crate) use rescore::Rescorer;
 pub(crate) use scored::Scored;

@@ -1,106 +1,167 @@
-//! One search, from a checked query to the best documents.
-
-use mv_graph::{Neighbour, Walk};
+//! One search, from a query to the best documents.
 
 use super::allowed::Allowed;
-use super::estimate::{Estimator, SegmentScorer};
-use super::{Query, Rescorer, Scored, Strategy};
+use super::effort::Effort;
+use super::estimate::{Estimator, SegmentScorer, Shut};
+use super::finals::Finals;
+use super::judge::{Verdict, verdict};
+use super::meter::Meter;
+use super::points::Points;
+use super::sets::{Sets, merged_query};
+use super::{Hit, Outcome, Plan, Query, Scored, SearchOptions, SearchReport, scan_is_quicker};
 use crate::Result;
-use crate::model::Router;
-use crate::snapshot::{Address, Part, Snapshot};
+use crate::model::{Route, Router};
+use crate::snapshot::{Address, Part, Snapshot, Stored};
 
-/// So few documents are scored in full in the time that routing takes.
-const ALWAYS_SCANNED: usize = 64;
-/// A query that proves too hard for its effort starts again with this many times as much.
-const RETRY_FACTOR: usize = 4;
+/// The stages that find candidates, with what they keep from round to round.
+pub(crate) trait Rounds {
+    /// The effort to start with, for a search that was asked for `effort`.
+    fn first_ef(&self, effort: &Effort) -> usize {
+        effort.ef
+    }
 
-/// `ef`, or a scan where it is so large a share of the documents that the earlier stages save less than they cost.
-/// They save by skipping vectors, so short documents come to that sooner.
-pub(crate) fn or_scan(ef: usize, documents: usize, snapshot: &Snapshot) -> usize {
-    if ef >= documents * snapshot.mean_length().clamp(16, 100) / 100 { usize::MAX } else { ef }
+    /// Searches with this effort. Returns the share of the best `k` that is likely to be missing from `finals`.
+    fn round(&mut self, effort: &Effort, finals: &mut Finals, meter: &mut Meter) -> Result<f32>;
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Search<'a> {
     pub(crate) snapshot: &'a Snapshot,
     pub(crate) allowed: &'a Allowed<'a>,
     pub(crate) query: &'a Query<'a>,
-    pub(crate) k: usize,
-    /// From the number of allowed documents up, all of them are scored.
-    pub(crate) ef: usize,
-    pub(crate) strategy: Strategy,
+    pub(crate) options: &'a SearchOptions<'a>,
+    /// The documents that a trial query was made from. Their links would lead a walk straight to its goal.
+    pub(crate) sources: &'a [Address],
 }
 
-impl Search<'_> {
-    /// The best documents, and the effort that finding them came to.
-    pub(crate) fn run(&self) -> Result<(Vec<Scored>, usize)> {
-        if self.k == 0 || self.query.len() == 0 {
-            return Ok((Vec::new(), self.ef));
+pub(crate) fn search(
+    snapshot: &Snapshot,
+    allowed: &Allowed,
+    query: &[f32],
+    options: &SearchOptions,
+) -> Result<Vec<Hit>> {
+    let query = &Query::new(query, options.weights, options.gamma, snapshot.options())?;
+    let (best, report) =
+        Search { snapshot, allowed, query, options, sources: &[] }.run(Plan::new(snapshot, options))?;
+    if let Some(log) = options.log {
+        log.add(&report);
+    }
+    Scored::into_hits(best, snapshot, query)
+}
+
+impl<'a> Search<'a> {
+    /// The best documents, best first, and what finding them took.
+    pub(crate) fn run(&self, plan: Plan) -> Result<(Vec<Scored>, SearchReport)> {
+        let mut meter = Meter::start(self.options);
+        if self.options.k == 0 || self.query.len() == 0 {
+            return Ok((Vec::new(), meter.report));
         }
-        let (mut scored, mut reached) = (Vec::new(), 0);
-        let generation = |part| self.snapshot.router_of(part).map(std::ptr::from_ref);
-        for (at, part) in self.snapshot.parts.iter().enumerate() {
-            if self.snapshot.parts[..at].iter().all(|earlier| generation(earlier) != generation(part)) {
-                let router = self.snapshot.router_of(part).map(std::ptr::from_ref);
-                let is_its = |part: &Part| self.snapshot.router_of(part).map(std::ptr::from_ref) == router;
-                let allowed = &self.allowed.within(self.snapshot, is_its);
-                let (found, ef) = Search { allowed, ..*self }.in_generation(self.snapshot.router_of(part))?;
-                scored.extend(found);
-                reached = reached.max(ef);
-            }
+        let mut best = Vec::new();
+        let mut outcome = Outcome::Scanned;
+        for router in self.generations() {
+            let is_its = |part: &Part| is_same(self.snapshot.router_of(part), router);
+            let allowed = &self.allowed.within(self.snapshot, is_its);
+            let search = &Search { allowed, ..*self };
+            let mut finals = Finals::new(search);
+            outcome = outcome.min(search.in_generation(router, plan, &mut finals, &mut meter)?);
+            best.extend(finals.best(self.options.k));
         }
-        Scored::keep_best(&mut scored, self.k);
-        Ok((scored, reached))
+        Scored::keep_best(&mut best, self.options.k);
+        Ok((best, SearchReport { outcome: outcome.max(meter.report.outcome), ..meter.report }))
     }
 
-    /// The same where one router made the routes of all allowed documents.
-    fn in_generation(&self, router: Option<&Router>) -> Result<(Vec<Scored>, usize)> {
-        let (mut rescorer, mut ef) = (Rescorer::new(self.snapshot, self.query), self.ef.max(self.k));
-        let mut scored = loop {
-            let Some(router) = router.filter(|_| ef.max(ALWAYS_SCANNED) < self.allowed.count) else {
-                break rescorer.score_all(self.allowed.addresses())?;
-            };
-            let found = match router.routes_points {
-                true => Some(self.among_points(router, ef, &mut rescorer)?),
-                false => self.among_sets(router, ef, &mut rescorer)?,
-            };
-            match found.filter(|found| found.len() >= self.k) {
-                Some(found) => break found,
-                None => ef = or_scan(ef * RETRY_FACTOR, self.allowed.count, self.snapshot),
+    /// The routers that made the allowed documents' routes; none stands for segments without routes.
+    fn generations(&self) -> Vec<Option<&'a Router>> {
+        let mut routers = Vec::new();
+        for (part, _) in self.allowed.parts() {
+            let router = self.snapshot.router_of(&self.snapshot.parts[part as usize]);
+            if !routers.iter().any(|known| is_same(*known, router)) {
+                routers.push(router);
             }
+        }
+        routers
+    }
+
+    /// Searches documents whose routes are all from one router.
+    fn in_generation(
+        &self,
+        router: Option<&Router>,
+        plan: Plan,
+        finals: &mut Finals,
+        meter: &mut Meter,
+    ) -> Result<Outcome> {
+        let Some((router, effort)) = router.zip(plan.first_round(self.snapshot, self.options)) else {
+            return scan(finals, meter);
         };
-        Scored::keep_best(&mut scored, self.k);
-        Ok((scored, ef))
-    }
-
-    pub(super) fn scorer<'s>(
-        &'s self,
-        estimator: &'s Estimator,
-        part: usize,
-        passes_through: bool,
-    ) -> SegmentScorer<'s> {
-        let routes = self.snapshot.parts[part].segment.routes();
-        SegmentScorer { estimator, routes, mask: &self.allowed.masks[part], passes_through }
-    }
-
-    /// The best `count` of what `walk` finds in each part that has allowed documents, with estimates scaled by `unit`.
-    pub(super) fn best_of_parts(&self, count: usize, unit: f32, mut walk: impl FnMut(usize) -> Walk) -> Vec<Scored> {
-        let mut found = Vec::new();
-        for part in (0..self.snapshot.parts.len()).filter(|part| self.allowed.masks[*part].count > 0) {
-            let scored = |Neighbour { node, score }| Scored {
-                score: score * unit,
-                address: Address { part: part as u32, doc: node },
-            };
-            found.extend(walk(part).results().take(count).map(scored));
+        if self.scan_is_quicker(effort.ef) {
+            scan(finals, meter)
+        } else if router.routes_points {
+            self.in_rounds(Points::new(self, router), effort, finals, meter)
+        } else {
+            let merged = merged_query(self.query, router, &effort);
+            self.in_rounds(Sets::new(self, router, &merged), effort, finals, meter)
         }
-        if self.snapshot.parts.len() > 1 {
-            Scored::keep_best(&mut found, count);
-        }
-        found
     }
 
-    pub(super) fn walk_from(&self, docs: &[u32], part: usize, ef: usize, scorer: &mut SegmentScorer) -> Walk {
-        let mut walk = Walk::new(self.snapshot.parts[part].segment.len(), ef);
-        walk.offer(docs, scorer);
-        walk
+    fn in_rounds(
+        &self,
+        mut stages: impl Rounds,
+        mut effort: Effort,
+        finals: &mut Finals,
+        meter: &mut Meter,
+    ) -> Result<Outcome> {
+        effort.ef = stages.first_ef(&effort).max(effort.k);
+        while !self.scan_is_quicker(effort.ef) {
+            let misses = stages.round(&effort, finals, meter)?;
+            meter.report.rounds += 1;
+            meter.report.ef = effort.ef;
+            meter.report.expected_misses = misses;
+            let by_codes = finals.misses_by_codes()?;
+            match verdict(misses, by_codes, &effort) {
+                Verdict::Settled if finals.len() < effort.k => break,
+                Verdict::Settled => return Ok(Outcome::Settled),
+                Verdict::GoOn(factor) if meter.has_time()? => effort.ef = (effort.ef as f32 * factor).ceil() as usize,
+                // Out of time, a scan only fills up the hits.
+                Verdict::GoOn(_) if finals.len() < effort.k => break,
+                Verdict::GoOn(_) => return Ok(Outcome::OutOfTime),
+            }
+        }
+        scan(finals, meter)
     }
+
+    fn scan_is_quicker(&self, ef: usize) -> bool {
+        scan_is_quicker(ef, self.allowed.count, self.snapshot)
+    }
+
+    pub(super) fn scorer<'s>(&'s self, estimator: &'s Estimator, part: u32, shut: Shut) -> SegmentScorer<'s> {
+        let routes = self.snapshot.parts[part as usize].segment.routes();
+        SegmentScorer { estimator, routes, mask: &self.allowed.masks[part as usize], shut }
+    }
+
+    /// A document's route, if it has a sound one that lists its vectors.
+    #[inline]
+    pub(super) fn route(&self, address: Address) -> Option<Route<'a>> {
+        let part = &self.snapshot.parts[address.part as usize];
+        let router = self.snapshot.router_of(part).filter(|router| !router.routes_points)?;
+        router.read(part.segment.routes().get(address.doc))
+    }
+
+    /// A damaged route can name rows that its document lacks.
+    #[inline]
+    pub(super) fn check_rows(&self, address: Address, rows: &[u32], stored: &Stored) -> Result<()> {
+        let last = rows.iter().fold(0, |last, row| last.max(*row));
+        if (last as usize) < stored.rows() { Ok(()) } else { Err(self.snapshot.segment(address).damaged(address.doc)) }
+    }
+}
+
+fn is_same(a: Option<&Router>, b: Option<&Router>) -> bool {
+    a.map(std::ptr::from_ref) == b.map(std::ptr::from_ref)
+}
+
+fn scan(finals: &mut Finals, meter: &mut Meter) -> Result<Outcome> {
+    finals.scan(meter)?;
+    if !meter.is_out_of_time() {
+        meter.report.expected_misses = 0.0;
+    }
+    Ok(Outcome::Scanned)
 }

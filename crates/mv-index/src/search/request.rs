@@ -1,16 +1,18 @@
 //! What a search takes and gives.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
-use crate::Filter;
+use crate::{Filter, Fitted, Progress, SearchLog};
 
 /// How to search. Start from [`SearchOptions::top`], with `..` for the fields that you leave.
 #[derive(Clone, Copy, Debug)]
 pub struct SearchOptions<'a> {
     /// How many documents to return, if as many match.
     pub k: usize,
-    /// The one effort knob, which scales every stage: about how many documents are rescored for a usual query. A harder
-    /// one gets more. None is the tuned value.
+    /// The one effort knob. It scales every stage of the first round, and how few misses the search settles for. None
+    /// is the tuned value.
     pub ef: Option<usize>,
     /// Keeps only documents whose metadata passes.
     pub filter: Option<&'a Filter>,
@@ -24,6 +26,16 @@ pub struct SearchOptions<'a> {
     pub exact: bool,
     /// How candidates are found.
     pub strategy: Strategy,
+    /// Once a search has taken so long, it returns the best that it has found, and logs [`Outcome::OutOfTime`].
+    ///
+    /// [`Outcome::OutOfTime`]: crate::Outcome::OutOfTime
+    pub time_budget: Option<Duration>,
+    /// Receives the report of what the search did.
+    pub log: Option<&'a SearchLog>,
+    /// Is called now and then during a long search, and can cancel it.
+    pub progress: Option<&'a Progress>,
+    #[doc(hidden)]
+    pub fitted: &'a Fitted,
 }
 
 impl SearchOptions<'_> {
@@ -38,6 +50,10 @@ impl SearchOptions<'_> {
             gamma: 1,
             exact: false,
             strategy: Strategy::Both,
+            time_budget: None,
+            log: None,
+            progress: None,
+            fitted: &Fitted::USUAL,
         }
     }
 }
@@ -52,6 +68,8 @@ pub enum Strategy {
     Navigation,
     /// The graph alone, from its top layer.
     Graph,
+    /// Neither: every document is estimated. Calibration finds its truth so.
+    Estimates,
 }
 
 /// A document that a search found.

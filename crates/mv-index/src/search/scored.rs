@@ -22,6 +22,11 @@ impl Scored {
         scored.sort_unstable_by(order);
     }
 
+    /// How many of `others` come before this document; all, if it is not among them.
+    pub(crate) fn place_in(&self, others: &[Self]) -> usize {
+        others.iter().position(|other| other.address == self.address).unwrap_or(others.len())
+    }
+
     pub(crate) fn into_hits(scored: Vec<Self>, snapshot: &Snapshot, query: &Query) -> Result<Vec<Hit>> {
         let total_weight = query.total_weight().max(f32::MIN_POSITIVE);
         scored.iter().for_each(|Self { address, .. }| {

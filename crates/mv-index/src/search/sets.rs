@@ -1,123 +1,158 @@
-//! The stages of a search among documents of several vectors.
+//! A round among documents of several vectors.
 
 use mv_graph::Walk;
 
-use super::cutoff::Cutoff;
-use super::effort::{Effort, hardness};
+use super::effort::Effort;
 use super::entry::enter;
-use super::estimate::Estimator;
+use super::estimate::{Estimator, Shut};
+use super::finals::Finals;
+use super::judge::{ListEvidence, bounded, judged_rank};
 use super::merge::merge;
+use super::meter::Meter;
+use super::pipeline::Rounds;
+use super::refine::Refiner;
 use super::shortlist::Shortlist;
-use super::{Query, Rescorer, Scored, Search, Strategy, or_scan};
+use super::{Query, Scored, Search, Strategy};
 use crate::Result;
+use crate::constants::search::{
+    CELLS_FOR_ALL, ESTIMATE_OVERHEAD, LONGEST_ESTIMATE, SHORTLIST_COST, START_FACTORS, WITNESS_DEPTH, WITNESSES,
+};
 use crate::model::Router;
 
-/// Beside its vectors, estimating a document costs as much as this many more.
-const ESTIMATE_OVERHEAD: usize = 30;
-/// Finding a document for the shortlist costs as much as estimating this many vectors.
-const SHORTLIST_COST: usize = 1000;
-
-/// Which documents a walk starts from.
+/// Which documents are estimated.
 enum Start {
+    /// Those on a shortlist, and those that the best of them link to.
     Shortlist(Shortlist),
-    /// So few are allowed that all are estimated.
+    /// All that are allowed.
     All,
-    /// The graph's own entry point.
+    /// Those that a walk from the graph's own entry point meets.
     Top,
 }
 
-impl Search<'_> {
-    /// None if the query is too hard for this effort.
-    pub(super) fn among_sets(
-        &self,
-        router: &Router,
-        ef: usize,
-        rescorer: &mut Rescorer,
-    ) -> Result<Option<Vec<Scored>>> {
-        let merged =
-            merge(self.query, &router.space.place_query(&self.query.vectors).vectors, Effort::merge_budget(ef));
-        let placed = router.space.place_query(&merged.vectors);
-        let mut estimator = Estimator::for_sets(router, &placed.vectors, &merged.weights);
-        let hardness = hardness(estimator.closeness(&merged.weights), &merged.weights, self.query.gamma);
-        let ef = (ef as f32 * hardness) as usize;
-        if or_scan(ef, self.allowed.count, self.snapshot) == usize::MAX {
-            return rescorer.score_all(self.allowed.addresses()).map(Some);
-        }
-        let effort = Effort::new(ef, self.k, self.snapshot.documents(), self.allowed.share);
-        estimator.open_cells(&effort);
+/// The query that all stages but the last work with.
+pub(crate) fn merged_query<'a>(query: &'a Query, router: &Router, effort: &Effort) -> Query<'a> {
+    merge(query, &router.space.place_query(&query.vectors).vectors, effort.merge_budget())
+}
 
-        let Some(start) = self.start(&estimator, &effort) else { return Ok(None) };
-        // Under L2 the table holds half of each similarity.
-        let unit = placed.factor * merged.total_weight() * if router.space.is_l2 { 2.0 } else { 1.0 };
-        let candidates =
-            self.best_of_parts(effort.refined.most, unit, |part| self.walk(part, &start, &estimator, &effort));
-        if matches!(&start, Start::Shortlist(shortlist) if shortlist.fell_short(self.snapshot, &candidates, self.k)) {
-            return Ok(None);
+pub(crate) struct Sets<'a> {
+    search: &'a Search<'a>,
+    merged: &'a Query<'a>,
+    estimator: Estimator<'a>,
+    closeness: f32,
+    refiner: Refiner<'a>,
+}
+
+impl<'a> Sets<'a> {
+    pub(crate) fn new(search: &'a Search<'a>, router: &'a Router, merged: &'a Query<'a>) -> Self {
+        let estimator = Estimator::for_sets(router, merged);
+        Self {
+            search,
+            merged,
+            closeness: estimator.closeness(&merged.weights),
+            estimator,
+            refiner: Refiner::new(search, merged),
         }
-        self.rescore(candidates, &merged, &estimator, &effort, rescorer)
     }
 
-    /// None if a filter shuts out the documents nearest to the query. The best of the rest then lie close together,
-    /// and estimates tell them apart badly.
-    fn start(&self, estimator: &Estimator, effort: &Effort) -> Option<Start> {
-        if self.strategy == Strategy::Graph {
-            return Some(Start::Top);
+    /// Opens the cells for this effort, and chooses the documents to estimate.
+    fn start(&mut self, effort: &Effort, meter: &mut Meter) -> Start {
+        let Search { snapshot, allowed, options, .. } = self.search;
+        let estimate_cost = snapshot.mean_length().min(LONGEST_ESTIMATE) + ESTIMATE_OVERHEAD;
+        let are_few = allowed.count * estimate_cost <= effort.shortlist() * SHORTLIST_COST;
+        let (known_start, more_cells) = match options.strategy {
+            Strategy::Graph => (Some(Start::Top), 1.0),
+            Strategy::Estimates => (Some(Start::All), f32::INFINITY),
+            _ if are_few => (Some(Start::All), CELLS_FOR_ALL),
+            _ => (None, 1.0),
+        };
+        let lanes = self.merged.len();
+        self.estimator.open_cells(more_cells * effort.cells(allowed.share, lanes), effort.pick_margin(lanes));
+        if let Some(start) = known_start {
+            return start;
         }
-        let estimate_cost = self.snapshot.mean_length().min(SHORTLIST_COST / 4) + ESTIMATE_OVERHEAD;
-        let navigates = self.allowed.count * estimate_cost > effort.shortlist * SHORTLIST_COST;
-        if !navigates && !(0.05..1.0).contains(&self.allowed.share) {
-            return Some(Start::All);
+        let entries = enter(snapshot, allowed, &self.estimator.probes(effort.probes(allowed.share)), effort.entries());
+        meter.report.entered += entries.len();
+        if entries.len() < effort.shortlist() {
+            return Start::All;
         }
-        // Where all are estimated anyway, a few entries still show how the filter treats the nearest documents.
-        let wanted = if navigates { effort.entries } else { self.k };
-        let probes = estimator.probes(effort);
-        let entries = enter(self.snapshot, self.allowed, &probes, wanted);
-        if entries.allowed_share < self.allowed.share / 3.0 {
-            return None;
-        }
-        Some(match navigates && entries.docs.len() >= effort.shortlist {
-            true => Start::Shortlist(Shortlist::new(self.snapshot, estimator, entries.docs, effort.shortlist)),
-            false => Start::All,
-        })
+        Start::Shortlist(Shortlist::new(snapshot, &self.estimator, entries, effort.shortlist()))
     }
 
-    fn walk(&self, part: usize, start: &Start, estimator: &Estimator, effort: &Effort) -> Walk {
-        let (segment, kept) = (&self.snapshot.parts[part].segment, effort.refined.most);
-        let scorer = &mut self.scorer(estimator, part, matches!(start, Start::Top));
+    /// The best estimates of one part.
+    fn walk(&self, part: u32, start: &Start, effort: &Effort, meter: &mut Meter) -> Result<Walk> {
+        let Search { snapshot, options, .. } = self.search;
+        let segment = &snapshot.parts[part as usize].segment;
+        let scorer = &mut self.search.scorer(&self.estimator, part, Shut::Skipped);
         match (start, segment.links()) {
-            (Start::Top, Some(links)) => Walk::search(&links, kept, scorer),
-            (Start::Shortlist(Shortlist { docs, .. }), links) if segment.navigation().is_some() => {
-                let mut walk = self.walk_from(&docs[part], part, kept, scorer);
-                if let Some(links) = links.filter(|_| self.strategy == Strategy::Both) {
-                    let reach = (effort.reach * docs[part].len() + effort.shortlist / 2) / effort.shortlist;
-                    walk.expand(&links, 0, reach, scorer);
-                }
-                walk
+            (Start::Top, Some(links)) => {
+                let scorer = &mut self.search.scorer(&self.estimator, part, Shut::PassedThrough);
+                Ok(Walk::search(&links, effort.shortlist(), scorer))
             }
-            _ => self.walk_from(&self.allowed.masks[part].docs(), part, kept, scorer),
+            (Start::Shortlist(shortlist), links) if segment.navigation().is_some() => {
+                let docs = shortlist.docs(part);
+                let mut walk = Walk::new(segment.len(), effort.shortlist());
+                walk.offer(&docs, scorer);
+                if let Some(links) = links.filter(|_| options.strategy == Strategy::Both) {
+                    let share = docs.len() as f32 / shortlist.len() as f32;
+                    let walked = effort.walked(snapshot.documents()) as f32 * share;
+                    walk.expand(&links, 0, walked.round() as usize, scorer);
+                }
+                Ok(walk)
+            }
+            _ => {
+                let mut walk = Walk::new(segment.len(), effort.shortlist());
+                scorer.offer_all(&mut walk, meter).map(|()| walk)
+            }
         }
     }
 
-    /// None if a stage reached its limit among candidates that still had a fair chance.
-    fn rescore(
-        &self,
-        mut candidates: Vec<Scored>,
-        merged: &Query,
-        estimator: &Estimator,
-        effort: &Effort,
-        rescorer: &mut Rescorer,
-    ) -> Result<Option<Vec<Scored>>> {
-        let mut cutoff = Cutoff::new(effort.refined, self.k);
-        // With gamma above 1, more than each lane's best vector counts, so candidates are only rescored in full.
-        if self.query.gamma == 1 {
-            Rescorer::rough(self.snapshot, merged).refine(estimator, &mut candidates, &mut cutoff)?;
-            if cutoff.fell_short() {
-                return Ok(None);
-            }
-            Scored::keep_best(&mut candidates, effort.finalists.most);
-            cutoff = Cutoff::new(effort.finalists, self.k);
+    /// The best estimates, best first.
+    fn estimate(&self, start: &Start, effort: &Effort, meter: &mut Meter) -> Result<Vec<Scored>> {
+        let mut estimates = Vec::with_capacity(effort.shortlist());
+        for (part, _) in self.search.allowed.parts() {
+            let walk = self.walk(part, start, effort, meter)?;
+            meter.report.estimated += walk.visits();
+            self.estimator.merge_results(&walk, part, &mut estimates, effort.shortlist());
         }
-        rescorer.rescore(&mut candidates, &mut cutoff)?;
-        Ok((!cutoff.fell_short()).then_some(candidates))
+        Ok(estimates)
+    }
+
+    /// How near one of the best documents came to being cut off by any of the lists.
+    fn lateness(&self, witness: &Scored, start: &Start, estimates: &[Scored]) -> f32 {
+        let by_estimate = (witness.place_in(estimates) + 1) as f32 / estimates.len() as f32;
+        match start {
+            Start::Shortlist(shortlist) if self.search.snapshot.segment(witness.address).navigation().is_some() => {
+                by_estimate.max(shortlist.lateness(witness.address))
+            }
+            _ => by_estimate,
+        }
+    }
+}
+
+impl Rounds for Sets<'_> {
+    /// A query that lies far from the cells would surely need a second round.
+    fn first_ef(&self, effort: &Effort) -> usize {
+        let factor = bounded(self.closeness).powf(-effort.fitted.start_power);
+        (effort.ef as f32 * factor.clamp(START_FACTORS.0, START_FACTORS.1)) as usize
+    }
+
+    fn round(&mut self, effort: &Effort, finals: &mut Finals, meter: &mut Meter) -> Result<f32> {
+        let start = self.start(effort, meter);
+        let estimates = self.estimate(&start, effort, meter)?;
+        // With gamma above 1, more than each lane's best vector counts, so candidates are only scored in full.
+        let mut refined = match self.search.query.gamma {
+            1 => self.refiner.run(&self.estimator, &estimates, effort.refined(), meter)?,
+            _ => estimates.clone(),
+        };
+        Scored::keep_best(&mut refined, usize::MAX);
+        let finalists = finals.run(&refined, effort.finalists(), meter)?;
+
+        let depth = (WITNESS_DEPTH * judged_rank(effort.k) as f32) as usize;
+        let mut best = finals.best(depth);
+        best.extend(refined[finalists..].iter().take(depth - best.len()));
+        let witnesses = best.iter().step_by(depth.div_ceil(WITNESSES));
+        let count = witnesses.len().max(1) as f32;
+        let lateness = witnesses.map(|witness| self.lateness(witness, &start, &estimates)).sum::<f32>() / count;
+        Ok(ListEvidence { lateness, closeness: self.closeness }.expected_misses(effort))
     }
 }

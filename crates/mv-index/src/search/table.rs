@@ -8,14 +8,12 @@ use std::ops::Range;
 use mv_kernels::{LANES, Scores, Table, TableRow, lanes_at_least, nth_largest, ones};
 use wide::u8x16;
 
-use super::effort::Effort;
+use crate::constants::search::BELOW_LAST_CELL;
 use crate::constants::sizes::TABLE_ROWS;
 use crate::model::{CentroidIds, Router, ScaledLanes};
 
 /// Lane weights are whole numbers up to this.
 const WEIGHT_STEPS: f32 = 4096.0;
-/// A document on no list scores about this many steps below the last cell that a lane opened.
-const BELOW_LAST_CELL: u8 = 8;
 /// Centroids between asking for one and scoring it.
 const AHEAD: usize = 10;
 /// The most tables whose memory a thread keeps.
@@ -30,8 +28,37 @@ pub(crate) struct Probe {
     pub(crate) lead: f32,
 }
 
+/// A centroid that leads in a lane. These sort lane by lane, and in each the highest score first.
+///
+/// ```text
+/// 31    24 23         16 15                     0
+/// | lane  | 255 - score | row among the centroids' |
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Leader(u32);
+
+impl Leader {
+    fn new(lane: u8, score: u8, row: u16) -> Self {
+        let [row_high, row_low] = row.to_be_bytes();
+        Self(u32::from_be_bytes([lane, !score, row_high, row_low]))
+    }
+
+    fn lane(self) -> usize {
+        self.0.to_be_bytes()[0].into()
+    }
+
+    fn score(self) -> u8 {
+        !self.0.to_be_bytes()[1]
+    }
+
+    fn row(self) -> usize {
+        usize::from(self.0 as u16)
+    }
+}
+
 #[derive(Default)]
 struct Buffers {
+    /// Each centroid's row.
     slots: Vec<u16>,
     /// The cells' rows, then the centroids', then what earlier tables left.
     rows: Vec<TableRow>,
@@ -67,6 +94,9 @@ impl TableBlock {
         let (lanes, cell_count) = (ScaledLanes::new(router, vectors), router.codebook.cells().len());
         let mut buffers = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
         lanes.tabulate_cells(router, rows_in(&mut buffers.rows, 0..cell_count));
+        buffers.slots.resize(router.cell_of.len().next_power_of_two(), 0);
+        buffers.slots[..router.cell_of.len()].copy_from_slice(&router.cell_of);
+        buffers.centroids.clear();
 
         let worth: Scores =
             std::array::from_fn(|lane| weights.get(lane).map_or(0.0, |weight| weight / lanes.gain[lane]));
@@ -88,27 +118,38 @@ impl TableBlock {
         !lanes_at_least(&self.idle, &[1; LANES])
     }
 
-    /// Gives rows to the centroids in each lane's best cells, which completes the table.
-    pub(crate) fn open_cells(&mut self, router: &Router, effort: &Effort) {
-        let (used, first) = (self.used_lanes(), self.cell_count);
+    /// Gives rows to the centroids in each lane's best cells, about `count` for a lane, that have none yet.
+    pub(crate) fn open_cells(&mut self, router: &Router, count: f32, pick_margin: f32) {
+        let used = self.used_lanes();
         let Buffers { slots, rows, centroids } = &mut self.buffers;
-        self.margins = self.emphasis.map(|emphasis| (1.0 + effort.margin * emphasis) as u8);
-        self.last_cell =
-            about_nth_largest(&rows[..first], self.emphasis.map(|emphasis| effort.cells * emphasis.sqrt()));
+        let cells = &rows[..self.cell_count];
+        self.margins =
+            std::array::from_fn(|lane| (1.0 + pick_margin * self.lanes.noise[lane] * self.emphasis[lane]) as u8);
+        self.last_cell = about_nth_largest(cells, self.emphasis.map(|emphasis| count * emphasis.sqrt()));
 
-        slots.resize(router.cell_of.len().next_power_of_two(), 0);
-        slots[..router.cell_of.len()].copy_from_slice(&router.cell_of);
-        centroids.clear();
-        for cell in (0..first).filter(|cell| lanes_at_least(&rows[*cell], &self.last_cell) & used != 0) {
-            let (ids, next) = (router.codebook.ids_in(cell), first + centroids.len());
-            if next + ids.len() > TABLE_ROWS {
-                break;
+        let ids_in = |cell: &usize| router.codebook.ids_in(*cell);
+        let mut opening: Vec<usize> = Vec::with_capacity(LANES * LANES);
+        opening.extend((0..cells.len()).filter(|cell| lanes_at_least(&cells[*cell], &self.last_cell) & used != 0));
+        opening.retain(|cell| ids_in(cell).next().is_some_and(|first| usize::from(slots[first]) == *cell));
+        let already_open = centroids.len();
+        let room = TABLE_ROWS.saturating_sub(cells.len());
+        if already_open + opening.iter().map(|cell| ids_in(cell).len()).sum::<usize>() > room {
+            // The table cannot hold them all, so those nearest to a lane's best come first.
+            let best = cells.iter().fold(u8x16::ZERO, |best, row| best.max((*row).into()));
+            let shortfalls = |cell: &usize| best.saturating_sub(cells[*cell].into()).max(self.idle.into()).to_array();
+            opening.sort_by_cached_key(|cell| shortfalls(cell).into_iter().min());
+        }
+        for ids in opening.iter().map(ids_in) {
+            if centroids.len() + ids.len() <= room {
+                let first_row = cells.len() + centroids.len();
+                centroids.extend(ids.start as u32..ids.end as u32);
+                slots[ids].iter_mut().zip(first_row..).for_each(|(slot, row)| *slot = row as u16);
             }
-            centroids.extend(ids.start as u32..ids.end as u32);
-            slots[ids].iter_mut().zip(next..).for_each(|(slot, row)| *slot = row as u16);
         }
 
-        let (all, ids) = (router.codebook.centroids(), &centroids[..]);
+        let all = router.codebook.centroids();
+        let ids = &centroids[already_open..];
+        let first = self.cell_count + already_open;
         let row = all.rows(0..all.len(), router.space.is_l2);
         self.lanes.tabulate(
             #[inline(always)]
@@ -133,6 +174,22 @@ impl TableBlock {
         }
     }
 
+    /// What an estimate leaves out of the score through centroids.
+    pub(crate) fn base(&self) -> f32 {
+        let lanes = self.lanes.unrelated.iter().zip(self.weights);
+        -lanes.map(|(unrelated, weight)| unrelated * f32::from(weight)).sum::<f32>() * self.unit
+    }
+
+    /// The same for a sum of leads.
+    pub(crate) fn base_of_leads(&self) -> f32 {
+        self.base() + Table::weigh(self.floor(), &self.weights) as f32 * self.unit
+    }
+
+    /// In each lane, the score of a document that is on none of its lists.
+    fn floor(&self) -> TableRow {
+        self.last_cell.map(|last| last.saturating_sub(BELOW_LAST_CELL))
+    }
+
     /// A document's score by its centroids, up to a constant.
     #[inline(always)]
     pub(crate) fn estimate(&self, ids: CentroidIds) -> f32 {
@@ -149,27 +206,28 @@ impl TableBlock {
     }
 
     /// Appends the centroids that lead their lane by most: lane by lane, and in each the greatest lead first.
-    pub(crate) fn probes(&self, first_lane: usize, effort: &Effort, probes: &mut Vec<Probe>) {
+    pub(crate) fn probes(&self, first_lane: usize, count: f32, probes: &mut Vec<Probe>) {
         let Buffers { rows, centroids, .. } = &self.buffers;
-        let (rows, used) = (&rows[self.cell_count..][..centroids.len()], self.used_lanes());
-        let floor = self.last_cell.map(|last| last.saturating_sub(BELOW_LAST_CELL));
-        let last = about_nth_largest(rows, self.emphasis.map(|emphasis| effort.probes * emphasis));
+        let rows = &rows[self.cell_count..][..centroids.len()];
+        let used = self.used_lanes();
+        let floor = self.floor();
+        let last = about_nth_largest(rows, self.emphasis.map(|emphasis| count * emphasis));
         let last = std::array::from_fn(|lane| last[lane].max(floor[lane] + 1));
-        let mut keys: Vec<u32> = Vec::with_capacity(2 * LANES * effort.probes.min(1e3) as usize);
-        for (row, at) in rows.iter().zip(0..) {
+        let mut leaders = Vec::with_capacity((2 * LANES * count as usize).min(rows.len()));
+        for (at, row) in rows.iter().enumerate() {
             let lanes = lanes_at_least(row, &last) & used;
             if lanes != 0 {
-                keys.extend(ones(lanes.into()).map(|lane| lane << 24 | u32::from(!row[lane as usize]) << 16 | at));
+                leaders.extend(ones(lanes.into()).map(|lane| Leader::new(lane as u8, row[lane as usize], at as u16)));
             }
         }
-        keys.sort_unstable();
-        probes.extend(keys.into_iter().map(|key| {
-            let [lane, score, ..] = key.to_be_bytes();
-            let steps = (!score).saturating_sub(floor[usize::from(lane)]);
+        leaders.sort_unstable();
+        probes.extend(leaders.into_iter().map(|leader| {
+            let lane = leader.lane();
+            let steps = leader.score().saturating_sub(floor[lane]);
             Probe {
-                lane: first_lane as u32 + u32::from(lane),
-                centroid: centroids[usize::from(key as u16)],
-                lead: f32::from(steps) * f32::from(self.weights[usize::from(lane)]) * self.unit,
+                lane: (first_lane + lane) as u32,
+                centroid: centroids[leader.row()],
+                lead: f32::from(steps) * f32::from(self.weights[lane]) * self.unit,
             }
         }));
     }

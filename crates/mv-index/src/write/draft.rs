@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::patches::write_edits;
+use super::widen::wider_codecs;
 use crate::latest::Latest;
 use crate::model::Codec;
 use crate::snapshot::Snapshot;
@@ -99,6 +100,7 @@ impl Draft {
     /// Keeps the routers and codecs that are current, or that a segment uses. An empty index forgets them all.
     fn drop_unused_models(&mut self) {
         let newest = self.snapshot.router_number();
+        let wider: Vec<u32> = wider_codecs(&self.snapshot).map(|(number, _)| number).collect();
         let Snapshot { state, routers, codecs, parts, .. } = &mut self.snapshot;
         if parts.is_empty() {
             routers.clear();
@@ -109,7 +111,8 @@ impl Draft {
         let summaries = || parts.iter().map(|part| &part.segment.summary);
         let used_routers: Vec<u32> = summaries().filter_map(|summary| summary.router).chain(newest).collect();
         let used_codecs = summaries().flat_map(|summary| &summary.codecs).map(|(number, _)| *number);
-        let used_codecs: Vec<u32> = used_codecs.chain(state.current_codec).collect();
+        let offered = state.current_codec.map(|current| [vec![current], wider].concat()).unwrap_or_default();
+        let used_codecs: Vec<u32> = used_codecs.chain(offered).collect();
         routers.retain(|(file, _)| used_routers.contains(&file.number));
         codecs.retain(|(file, _)| used_codecs.contains(&file.number));
     }

@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 
 use super::policy::Size;
-use super::train::spread_vectors;
 use crate::Result;
 use crate::constants::upkeep::FIT_PROBES;
-use crate::model::Router;
+use crate::model::{Crowds, Router};
 use crate::snapshot::{Address, RAW, Snapshot, Stored};
 
 #[derive(Clone)]
@@ -74,5 +73,6 @@ pub(crate) fn size_of<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> S
 pub(crate) fn probe_vectors(entries: &[Entry]) -> Option<Vec<f32>> {
     let raw: Vec<Stored> =
         entries.iter().filter(|entry| entry.is_raw()).take(FIT_PROBES).map(|entry| entry.stored).collect();
-    (!raw.is_empty()).then(|| spread_vectors(&raw, FIT_PROBES))
+    let dim = raw.first()?.codec.encoder.dim();
+    Some(Crowds::fit(&raw, dim).spread_over(&raw, FIT_PROBES))
 }

@@ -113,8 +113,9 @@ impl Draft {
         fit
     }
 
-    /// Says which codec is to encode each of a commit's documents. [`Draft::add_codec`] makes others available.
+    /// Says whether a commit's documents are to be encoded. Those with close rivals get wider codes as they are.
     fn choose_codecs(&mut self, entries: &mut [Entry], fit: Fit) -> Result<()> {
+        self.add_wider_codecs()?;
         let codec = self.snapshot.state.current_codec.filter(|_| fit == Fit::Good);
         entries.iter_mut().for_each(|entry| entry.encode_with = codec);
         Ok(())

@@ -19,6 +19,7 @@ mod steps;
 mod tests;
 mod train;
 mod upkeep;
+mod widen;
 mod worker;
 mod writer;
 

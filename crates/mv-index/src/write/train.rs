@@ -5,36 +5,24 @@ use mv_quant::{Codebook, Encoder, EncoderOptions, Encoding, MAX_RESIDUAL_CENTROI
 use rayon::prelude::*;
 
 use super::policy::Size;
-use crate::calibrate::WidthTrial;
-use crate::model::{Codec, Router, Space};
+use crate::calibrate::{WidthTrial, code_misses};
+use crate::constants::calibration::{
+    FITTED_VECTORS, LEAST_VECTORS_PER_CENTROID, SAMPLE_BYTES, SAMPLED_VECTORS, UNSEEN_DOCUMENTS, UNSEEN_SHARE,
+    UNSEEN_VECTORS, VECTORS_PER_CENTROID, VECTORS_PER_RESIDUAL_CENTROID, WIDTH_DOCUMENTS, WIDTH_NUMBERS,
+};
+use crate::model::{Codec, Crowds, Router, Space};
 use crate::snapshot::{Snapshot, Stored};
 use crate::storage::folder::Folder;
 use crate::storage::spool::Spool;
 use crate::{Error, Preset, Progress, Result, Stage};
 
-const VECTORS_PER_CENTROID: usize = 40;
-const MAX_SAMPLE_BYTES: usize = 1 << 30;
-/// One long document must not make up the sample.
-const MAX_VECTORS_PER_DOCUMENT: usize = 8192;
-/// The code width is chosen by exact searches among documents of this many numbers in all.
-const WIDTH_TRIAL_NUMBERS: usize = 1 << 24;
-
-/// About `count` vectors, spread over all of `documents`.
-pub(crate) fn spread_vectors(documents: &[Stored], count: usize) -> Vec<f32> {
-    let each = count.div_ceil(documents.len().max(1));
-    let mut vectors = Vec::new();
-    for (turn, document) in documents.iter().step_by(documents.len().div_ceil(count).max(1)).enumerate() {
-        // The start moves on, since models give their first vectors a role of their own.
-        let first = turn * 7 % (document.rows().saturating_sub(each) + 1);
-        vectors.extend_from_slice(&document.window(first, each).decode());
-    }
-    vectors
-}
+/// Numbers of the sample that are in memory at a time, on their way to the disk.
+const NUMBERS_AT_ONCE: usize = 1 << 21;
 
 /// How many vectors training on a corpus of this size can use.
 pub(crate) fn sample_size(size: Size, dim: usize) -> usize {
     let for_centroids = VECTORS_PER_CENTROID * Router::size_for(size.vectors, size.vectors == size.documents);
-    for_centroids.max(WIDTH_TRIAL_NUMBERS / dim).min(MAX_SAMPLE_BYTES / (4 * dim))
+    for_centroids.max(WIDTH_NUMBERS / dim).min(SAMPLE_BYTES / (size_of::<f32>() * dim))
 }
 
 pub(crate) struct Trainer<'a> {
@@ -43,6 +31,8 @@ pub(crate) struct Trainer<'a> {
     /// A fair sample of the corpus, in random order.
     sample: &'a [Stored<'a>],
     size: Size,
+    /// The corpus's vectors, with one for each crowd.
+    distinct_vectors: usize,
     space: Space,
     /// Vectors of documents that nothing is trained on, to see how well what is trained holds for new ones.
     unseen: Vec<f32>,
@@ -60,30 +50,34 @@ impl<'a> Trainer<'a> {
         progress: &'a Progress,
     ) -> Result<Self> {
         let options = snapshot.options();
-        let (seen, unseen) = sample.split_at(sample.len() - (sample.len() / 16).min(1024));
-        let space = Space::fit(&spread_vectors(seen, 16_384), options.dim, options.metric);
+        let (seen, unseen) = sample.split_at(sample.len() - (sample.len() / UNSEEN_SHARE).min(UNSEEN_DOCUMENTS));
+        let crowds = Crowds::fit(sample, options.dim);
+        let space = Space::fit(&crowds.spread_over(seen, FITTED_VECTORS), options.dim, options.metric);
         let mut spool = Spool::scratch(folder)?;
-        for documents in seen.chunks((1usize << 21).div_ceil(options.dim * size.vectors.div_ceil(size.documents))) {
+        for documents in seen.chunks(NUMBERS_AT_ONCE.div_ceil(options.dim * size.vectors.div_ceil(size.documents))) {
             progress.report(Stage::Training, 0, 0)?;
-            let place = |document: &Stored| space.placed(&document.window(0, MAX_VECTORS_PER_DOCUMENT).decode());
+            let place = |document: &Stored| space.placed(&crowds.sampled(document));
             let placed: Vec<Vec<f32>> = documents.par_iter().map(place).collect();
             placed.iter().try_for_each(|vectors| spool.append(bytemuck::cast_slice(vectors)))?;
         }
-        let unseen = spread_vectors(if unseen.is_empty() { seen } else { unseen }, 2048);
-        Ok(Self { snapshot, progress, sample, size, space, unseen, placed: spool.into_map()?, codebook: None })
+        let placed = spool.into_map()?;
+        let offered: usize = seen.iter().map(|document| document.rows().min(SAMPLED_VECTORS)).sum();
+        let distinct_share = (placed.len() / (size_of::<f32>() * options.dim)) as f64 / offered as f64;
+        let distinct_vectors = (size.vectors as f64 * distinct_share) as usize;
+        let unseen = crowds.spread_over(if unseen.is_empty() { seen } else { unseen }, UNSEEN_VECTORS);
+        Ok(Self { snapshot, progress, sample, size, distinct_vectors, space, unseen, placed, codebook: None })
     }
 
     fn train_codebook(&self, size: usize) -> Result<Codebook> {
         let (options, placed) = (self.snapshot.options(), bytemuck::cast_slice(&self.placed));
         let keep_going = || self.progress.report(Stage::Training, 0, 0).is_ok();
-        // A centroid of one or two vectors says nothing of others.
-        let size = size.min(placed.len() / options.dim / 8).max(1);
+        let size = size.min(placed.len() / options.dim / LEAST_VECTORS_PER_CENTROID).max(1);
         Codebook::train_while(placed, options.dim, size, options.seed, &keep_going).ok_or(Error::Cancelled)
     }
 
     pub(crate) fn router(&mut self) -> Result<Router> {
         let routes_points = self.size.vectors == self.size.documents;
-        let codebook = self.train_codebook(Router::size_for(self.size.vectors, routes_points))?;
+        let codebook = self.train_codebook(Router::size_for(self.distinct_vectors, routes_points))?;
         if !routes_points && codebook.centroids().len() <= MAX_RESIDUAL_CENTROIDS {
             self.codebook = Some(codebook.clone());
         }
@@ -93,19 +87,18 @@ impl<'a> Trainer<'a> {
     fn fit(&mut self, encoding: Encoding) -> Result<Codec> {
         let options = self.snapshot.options();
         let mut fitting = EncoderOptions { metric: options.metric.on_cleaned(), ..EncoderOptions::default() };
-        // With the same rotation, vectors decoded from an earlier codec would come out without any error.
-        fitting.seed = options.seed.wrapping_add(u64::from(self.snapshot.state.last_file));
+        fitting.seed = self.snapshot.next_rotation_seed();
         if let Encoding::Residual(_) = encoding {
             if self.codebook.is_none() {
-                // Centroids take space too: at most one for 64 vectors.
-                let size =
-                    Codebook::size_for(self.size.vectors).min(self.size.vectors / 64).min(MAX_RESIDUAL_CENTROIDS);
+                let affordable = (self.size.vectors / VECTORS_PER_RESIDUAL_CENTROID).min(MAX_RESIDUAL_CENTROIDS);
+                let size = Codebook::size_for(self.distinct_vectors).min(affordable);
                 self.codebook = Some(self.train_codebook(size)?);
             }
             fitting.codebook = self.codebook.clone();
         }
         let placed: &[f32] = bytemuck::cast_slice(&self.placed);
-        let encoder = Encoder::fit(encoding, options.dim, &placed[..placed.len().min(options.dim << 14)], &fitting)?;
+        let encoder =
+            Encoder::fit(encoding, options.dim, &placed[..placed.len().min(options.dim * FITTED_VECTORS)], &fitting)?;
         Ok(Codec::new(self.space.clone(), encoder, &self.unseen))
     }
 
@@ -115,7 +108,6 @@ impl<'a> Trainer<'a> {
             Some(encoding) => self.fit(encoding)?,
             None => self.narrowest()?,
         };
-        // Each codec that a search meets costs it some time, so a new one must be a gain.
         let encoding = chosen.encoder.encoding();
         let serves = |current: &Codec| {
             current.encoder.encoding() == encoding
@@ -127,20 +119,19 @@ impl<'a> Trainer<'a> {
 
     fn narrowest(&mut self) -> Result<Codec> {
         let options = self.snapshot.options();
-        // The second value is the share of the allowed misses that the codes may cause; the search causes the rest.
-        let (ladder, share): (Vec<Encoding>, f32) = match options.preset {
+        let ladder: Vec<Encoding> = match options.preset {
             Preset::Compact => {
-                ([2, 3, 4].map(Encoding::Residual).into_iter().chain((5..=8).map(Encoding::RaBitQ)).collect(), 0.95)
+                [2, 3, 4].map(Encoding::Residual).into_iter().chain((5..=8).map(Encoding::RaBitQ)).collect()
             }
             // A lone vector has no others to average its error out, and is small beside its links.
-            Preset::Balanced if self.size.vectors == self.size.documents => ([7, 8].map(Encoding::RaBitQ).into(), 0.65),
-            Preset::Balanced => ((5..=8).map(Encoding::RaBitQ).collect(), 0.65),
-            Preset::Precise => (vec![Encoding::RaBitQ(8)], 0.55),
+            Preset::Balanced if self.size.vectors == self.size.documents => [7, 8].map(Encoding::RaBitQ).into(),
+            Preset::Balanced => (5..=8).map(Encoding::RaBitQ).collect(),
+            Preset::Precise => vec![Encoding::RaBitQ(8)],
         };
         let mut numbers = 0;
         let within_budget = self.sample.iter().enumerate().take_while(|(at, document)| {
             numbers += document.rows() * options.dim;
-            numbers <= WIDTH_TRIAL_NUMBERS || *at < 64
+            numbers <= WIDTH_NUMBERS || *at < WIDTH_DOCUMENTS
         });
         let trial = WidthTrial::new(
             &self.snapshot.raw,
@@ -152,7 +143,7 @@ impl<'a> Trainer<'a> {
             self.progress.report(Stage::Training, 0, 0)?;
             let codec = self.fit(encoding)?;
             let miss = trial.miss_rate(&codec, options.mode);
-            if miss <= share * (1.0 - options.recall_to_keep()) && options.recall_to_keep() < 1.0 {
+            if miss <= code_misses(options) && options.recall_to_keep() < 1.0 {
                 return Ok(codec);
             }
         }

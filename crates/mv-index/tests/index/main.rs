@@ -1,6 +1,7 @@
 //! The index as users meet it, against naive oracles. It is one binary, so that it is linked once.
 
 mod changes;
+mod control;
 mod crafted;
 mod damage;
 mod filters;
@@ -9,6 +10,7 @@ mod format;
 mod frames;
 mod input;
 mod kills;
+mod kinds;
 mod model;
 mod oracle;
 mod processes;

@@ -128,7 +128,8 @@ impl Calibration {
             recall: old.recall,
             interval: old.interval,
             queries: old.queries,
-            reference: named(old.reference, &["exact", "simulated"]),
+            // What it called exact had only its candidates ranked exactly.
+            reference: named(old.reference, &["reranked", "simulated"]),
             ..Default::default()
         };
         today::CalibrationData {

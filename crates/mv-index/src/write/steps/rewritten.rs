@@ -13,6 +13,7 @@ use crate::storage::segment::SegmentFile;
 use crate::write::draft::Draft;
 use crate::write::entry::{Entry, probe_vectors};
 use crate::write::rewrite::Rewrite;
+use crate::write::widen::widen;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Routing {
@@ -43,6 +44,7 @@ impl Rewritten {
             entries.extend(entries_of(snapshot, *at)?);
         }
         Entry::sort(&mut entries);
+        widen(site, &mut entries)?;
         let _ahead: Vec<_> = sources.iter().map(|at| snapshot.parts[*at].segment.frame.read_ahead()).collect();
 
         let are_points = entries.iter().all(|entry| entry.stored.rows() == 1);

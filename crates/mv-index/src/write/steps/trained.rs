@@ -62,7 +62,7 @@ impl Trained {
         state.upkeep.vectors_at_training = self.vectors;
         state.upkeep.trained_through = before.state.last_file;
         state.upkeep.misfit_vectors = 0.0;
-        Ok(())
+        draft.add_wider_codecs()
     }
 }
 

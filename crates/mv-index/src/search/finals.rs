@@ -1,0 +1,122 @@
+//! The last stage: the scores that users see.
+
+use std::f32::consts::TAU;
+
+use super::cutoff::{Cutoff, Extent};
+use super::memo::Memo;
+use super::meter::Meter;
+use super::{Rescorer, Scored, Search};
+use crate::Result;
+use crate::model::Listing;
+use crate::snapshot::Address;
+
+/// Vectors between asking for a document's codes and scoring them.
+const VECTORS_AHEAD: usize = 8;
+
+/// All that a search has scored in full, over its rounds.
+pub(crate) struct Finals<'a> {
+    search: &'a Search<'a>,
+    rescorer: Rescorer<'a>,
+    memo: Memo,
+    mean_length: usize,
+    rows: Vec<u32>,
+}
+
+impl<'a> Finals<'a> {
+    pub(crate) fn new(search: &'a Search<'a>) -> Self {
+        Self {
+            search,
+            rescorer: Rescorer::new(search.snapshot, search.query),
+            memo: Memo::default(),
+            mean_length: search.snapshot.mean_length().max(1),
+            rows: Vec::new(),
+        }
+    }
+
+    /// The best `count` so far, best first.
+    pub(crate) fn best(&self, count: usize) -> Vec<Scored> {
+        let mut scored = self.memo.all().to_vec();
+        Scored::keep_best(&mut scored, count);
+        scored
+    }
+
+    /// The share of the best `k` that the codes' errors are likely to have put out of it.
+    ///
+    /// Scores with Gaussian errors cross a threshold in proportion to the errors and to how densely they lie there.
+    pub(crate) fn misses_by_codes(&self) -> Result<f32> {
+        let Search { snapshot, query, options, .. } = self.search;
+        let best = self.best(2 * options.k);
+        let around_k = &best[(options.k / 2).min(best.len())..];
+        let [first, .., last] = around_k else { return Ok(0.0) };
+        let density = (around_k.len() - 1) as f32 / (first.score - last.score);
+        let error = snapshot.stored(last.address)?.codec.score_error(query.weighted_length());
+        let misses = density * error / (TAU.sqrt() * options.k as f32);
+        Ok(if misses.is_nan() { 0.0 } else { misses })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.memo.all().len()
+    }
+
+    /// Whether there is time for another document. The first `k` are scored in any case, to have something to return.
+    #[inline]
+    fn may_go_on(&self, meter: &mut Meter) -> Result<bool> {
+        Ok(self.len() < self.search.options.k || meter.allows(self.search.query.len() * self.mean_length)?)
+    }
+
+    #[inline]
+    fn score(&mut self, address: Address, meter: &mut Meter) -> Result<f32> {
+        if let Some(known) = self.memo.recall(address) {
+            return Ok(known);
+        }
+        let stored = self.search.snapshot.stored(address)?;
+        let score = match self.search.route(address).map(|route| route.listing) {
+            // A copy cannot raise a maximum, but it counts in a mean of the best.
+            Some(listing @ Listing::WithoutCopies(_)) if self.search.query.gamma == 1 => {
+                self.rows.clear();
+                self.rows.extend(listing.rows());
+                self.search.check_rows(address, &self.rows, &stored)?;
+                self.rescorer.score_rows(&stored, &self.rows)
+            }
+            _ => self.rescorer.score(&stored),
+        };
+        self.memo.note(Scored { score, address });
+        meter.report.rescored += 1;
+        Ok(score)
+    }
+
+    /// Scores `candidates`, which come best first, until the rest have no chance. Returns how many it went through.
+    pub(crate) fn run(&mut self, candidates: &[Scored], extent: Extent, meter: &mut Meter) -> Result<usize> {
+        self.memo.start_round();
+        let mut cutoff = Cutoff::new(extent, self.search.options.k);
+        let ahead = VECTORS_AHEAD.div_ceil(self.mean_length);
+        candidates.iter().take(ahead).for_each(|coming| self.rescorer.expect(coming.address));
+        for (at, candidate) in candidates.iter().enumerate() {
+            if cutoff.rules_out(&candidates[at..]) || !self.may_go_on(meter)? {
+                return Ok(at);
+            }
+            if let Some(coming) = candidates.get(at + ahead) {
+                self.rescorer.expect(coming.address);
+            }
+            cutoff.record(candidate.score, self.score(candidate.address, meter)?);
+        }
+        Ok(candidates.len())
+    }
+
+    /// Scores every allowed document that has no score yet.
+    pub(crate) fn scan(&mut self, meter: &mut Meter) -> Result<()> {
+        self.memo.start_round();
+        let addresses = self.search.allowed.addresses();
+        let ahead = VECTORS_AHEAD.div_ceil(self.mean_length);
+        for (at, address) in addresses.iter().enumerate() {
+            if !self.may_go_on(meter)? {
+                break;
+            }
+            if let Some(coming) = addresses.get(at + ahead) {
+                self.rescorer.expect(*coming);
+            }
+            self.score(*address, meter)?;
+        }
+        Ok(())
+    }
+}
