@@ -16,6 +16,9 @@ use crate::data::{Data, Shape};
 pub struct Args {
     /// Suites, such as `store`, or parts of them, such as `store/filters` [default: all]
     pub suites: Vec<String>,
+    /// Fit the search's constants to the data, in place of the suites
+    #[arg(long, conflicts_with = "suites")]
+    pub refit: bool,
     /// A folder with vectors.npy, doclens.npy, queries.npy and, optionally, truth.npy and truth_scores.npy [default:
     /// generated data]
     #[arg(long, value_name = "FOLDER")]

@@ -4,6 +4,7 @@ mod bench;
 mod build;
 mod data;
 mod measure;
+mod refit;
 mod suites;
 mod table;
 mod truth;
@@ -22,6 +23,9 @@ fn main() -> Result<()> {
         ensure!(known.iter().any(|part| selects(name, part)), "no suite {name:?}; choose from {}", known.join(", "));
     }
     let bench = Bench::new(args)?;
+    if bench.args.refit {
+        return refit::run(&bench);
+    }
     println!("SIMD back end: {}. Searches run on one thread, and k is 10 unless stated.", mv_kernels::active().name());
     for (part, run) in PARTS {
         if bench.args.suites.is_empty() || bench.args.suites.iter().any(|name| selects(name, part)) {

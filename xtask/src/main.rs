@@ -1,4 +1,4 @@
-//! `cargo xtask`: the project's test, lint, bench and fuzz commands.
+//! `cargo xtask`: the project's test, lint, bench, refit and fuzz commands.
 
 mod bench;
 mod fuzz;
@@ -13,6 +13,7 @@ const USAGE: &str = "usage:
   cargo xtask test [CRATE|python|adapters|ray] [ARGUMENT...]
   cargo xtask lint
   cargo xtask bench [CRATE|SUITE...] [--data FOLDER] [OPTION...]
+  cargo xtask refit FOLDER [OPTION...]
   cargo xtask fuzz [TARGET|CRATE] [--seconds N] [--replay FILE]
 docs/contributing.md explains them.";
 
@@ -22,6 +23,7 @@ fn main() -> std::process::ExitCode {
         ["test", rest @ ..] => test::run(rest),
         ["lint"] => lint::run(),
         ["bench", rest @ ..] => bench::run(rest),
+        ["refit", folder, rest @ ..] => bench::run(&[&["--refit", "--data", folder], rest].concat()),
         ["fuzz", rest @ ..] => fuzz::run(rest),
         [] | ["help" | "--help" | "-h"] => {
             println!("{USAGE}");

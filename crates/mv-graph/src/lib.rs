@@ -4,10 +4,12 @@ mod build;
 mod codes;
 #[cfg(feature = "quant")]
 mod encoder;
+mod entry;
 mod estimator;
 mod hnsw;
 mod links;
 mod order;
+mod scorer;
 mod tree;
 mod walk;
 
@@ -17,7 +19,8 @@ pub use estimator::{AbstractEstimator, Mode};
 pub use hnsw::Hnsw;
 pub use links::Links;
 pub use order::{InsertionOrder, local_intrinsic_dimensionality};
-pub use walk::{Neighbour, Scorer, Walk};
+pub use scorer::{Neighbour, Scorer};
+pub use walk::Walk;
 
 /// The most nodes that a graph can hold.
 pub const MAX_NODES: usize = 1 << 30;

@@ -2,75 +2,14 @@
 
 use std::cell::RefCell;
 
-use crate::Links;
+use crate::entry::Entry;
+use crate::{Links, Neighbour, Scorer};
 
 /// Starting from more nodes than this, one selection beats inserting them one by one.
 const BULK: usize = 64;
 
 /// The most walks whose memory a thread keeps.
 const MAX_SPARE: usize = 8;
-
-/// A node and its similarity to a query.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Neighbour {
-    /// Nodes are numbered in the order that they were given.
-    pub node: u32,
-    /// Higher is better.
-    pub score: f32,
-}
-
-/// All that a walk sees of a query and of the nodes.
-pub trait Scorer {
-    /// Writes the score of each of `nodes`.
-    fn score(&mut self, nodes: &[u32], out: &mut [f32]);
-
-    /// Whether a node may be a result. The walk passes through the others.
-    #[inline]
-    fn accepts(&self, _node: u32) -> bool {
-        true
-    }
-
-    /// Hears which links the walk is likely to read soon, so that it can prefetch them.
-    #[inline]
-    fn expect(&self, _links: &[u32]) {}
-}
-
-impl<F: FnMut(&[u32], &mut [f32])> Scorer for F {
-    #[inline]
-    fn score(&mut self, nodes: &[u32], out: &mut [f32]) {
-        self(nodes, out);
-    }
-}
-
-/// A score, a node and two flags in one integer that sorts best first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Entry(u64);
-
-impl Entry {
-    const EXPANDED: u64 = 1;
-    const REJECTED: u64 = 2;
-
-    /// Turns a float's bits into ones that sort in falling order, and back.
-    #[inline(always)]
-    fn flip(bits: u32) -> u32 {
-        bits ^ (!(bits.cast_signed() >> 31)).cast_unsigned() >> 1
-    }
-
-    #[inline(always)]
-    fn new(node: u32, score: f32) -> Self {
-        Self(u64::from(Self::flip(score.to_bits())) << 32 | u64::from(node) << 2)
-    }
-
-    #[inline(always)]
-    fn neighbour(self) -> Neighbour {
-        Neighbour { node: self.0 as u32 >> 2, score: f32::from_bits(Self::flip((self.0 >> 32) as u32)) }
-    }
-
-    #[inline(always)]
-    fn has(self, flag: u64) -> bool {
-        self.0 & flag != 0
-    }
-}
 
 /// The positions of the ones in a word.
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::{Info, QuerySource, Recall};
+use crate::{Info, Outcome, QuerySource, Recall, SearchReport};
 
 fn name(choice: impl std::fmt::Debug) -> String {
     format!("{choice:?}").to_lowercase()
@@ -23,6 +23,26 @@ impl Recall {
             "ef": self.ef,
             "queries": self.queries,
             "reference": name(self.reference),
+        })
+    }
+}
+
+impl SearchReport {
+    /// An object with its fields.
+    pub fn to_json(&self) -> Value {
+        json!({
+            "outcome": match self.outcome {
+                Outcome::Settled => "settled",
+                Outcome::Scanned => "scanned",
+                Outcome::OutOfTime => "out_of_time",
+            },
+            "rounds": self.rounds,
+            "ef": self.ef,
+            "expected_misses": decimal(self.expected_misses),
+            "entered": self.entered,
+            "estimated": self.estimated,
+            "refined": self.refined,
+            "rescored": self.rescored,
         })
     }
 }
@@ -51,6 +71,7 @@ impl Info {
             "encoders": encoders,
             "centroids": self.centroids,
             "recall": calibration.iter().flat_map(|measured| &measured.points).map(Recall::to_json).collect::<Value>(),
+            "recall_holds_for": calibration.as_ref().map(|measured| measured.source.to_string()),
             "tuned": calibration.as_ref().is_some_and(|measured| measured.source == QuerySource::User),
             "simd": self.simd,
         })

@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use mv_index::{Index, IndexOptions, parse_mode};
+use mv_index::{Index, IndexOptions, SearchOptions, parse_mode};
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
@@ -16,7 +16,7 @@ use crate::hit::{Hit, hits};
 use crate::request::{Optional, Request, borrowed, id_list};
 use crate::watch::{Watch, run_abandonable};
 
-/// A batch is searched in parts that grow until one takes this long. Ctrl-C is obeyed between them.
+/// A batch is searched in parts that grow until one takes this long. Progress is shown between them.
 const PART_TIME: Duration = Duration::from_millis(100);
 
 #[pyfunction]
@@ -105,14 +105,17 @@ impl Reader {
     /// The best `k` documents for a query, best first.
     ///
     /// query: `(n, dim)` vectors, one `(dim,)` vector, or a question, which needs a model and gives TextHits.
-    /// ef: the effort, about how many documents are rescored. None is the tuned value.
+    /// ef: the effort: more is slower and finds more. None is the tuned value.
     /// filter: a condition on metadata, such as "year >= ? AND tag IN ('a', 'b')", with one of `params` for each `?`.
     /// subset: the ids to search among. Unknown ones are ignored, and an empty list finds nothing.
     /// weights: one for each query vector.
     /// gamma: each query vector scores the mean of this many best matches.
     /// exact: scores every document's stored codes.
+    /// time_budget: seconds, after which the search returns the best that it has found.
+    /// report: makes the result a `Reported` list, whose `report` tells what the search did. A time budget does too.
     #[pyo3(signature = (
-        query, k=10, ef=None, filter=None, subset=None, weights=None, gamma=1, exact=false, *, params=None
+        query, k=10, ef=None, filter=None, subset=None, weights=None, gamma=1, exact=false, *, params=None,
+        time_budget=None, report=false
     ))]
     fn search<'py>(
         slf: &Bound<'py, Self>,
@@ -125,10 +128,14 @@ impl Reader {
         #[pyo3(from_py_with = in_range)] gamma: i64,
         exact: bool,
         params: Optional,
+        time_budget: Option<f64>,
+        report: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, request) = (slf.py(), Request::new(k, ef, filter, subset, weights, gamma, exact, params)?);
+        let py = slf.py();
+        let request = Request::new(k, ef, filter, subset, weights, gamma, exact, params, time_budget, report)?;
         if query.is_instance_of::<PyString>() {
-            return slf.call_method1("_search_texts", ([query], request))?.get_item(0);
+            let request = Bound::new(py, request)?;
+            return request.get().with_report(slf.call_method1("_search_texts", ([query], &request))?.get_item(0)?);
         }
         let (index, query) = (&slf.get().index, query_vectors(slf, query)?);
         let query = query.floats();
@@ -136,7 +143,7 @@ impl Reader {
         if found.is_empty() {
             request.warn_of_filter(py, index)?;
         }
-        hits(found).into_pyobject(py)
+        request.with_report(hits(found).into_pyobject(py)?)
     }
 
     /// The documents with these ids, each once, best first. An unknown id raises UnknownIdError.
@@ -148,7 +155,8 @@ impl Reader {
         weights: Optional,
         #[pyo3(from_py_with = in_range)] gamma: i64,
     ) -> PyResult<Vec<Hit>> {
-        let (request, ids) = (Request::new(0, None, None, None, weights, gamma, false, None)?, id_list(ids)?);
+        let (request, ids) =
+            (Request::new(0, None, None, None, weights, gamma, false, None, None, false)?, id_list(ids)?);
         let (index, query) = (&slf.get().index, query_vectors(slf, query)?);
         let query = query.floats();
         let rerank = || request.with_options(|options| index.rerank(&query, &borrowed(&ids), options));
@@ -158,14 +166,18 @@ impl Reader {
     fn _search_batch(&self, chunks: &Bound<'_, PyAny>, request: &Request) -> PyResult<Vec<Vec<Hit>>> {
         let (py, mut found, mut watch) = (chunks.py(), Vec::new(), Watch::new());
         let index = self.index.pinned().map_err(raise)?;
+        let progress = watch.progress();
         let mut part_size = 4 * mv_index::in_pool(rayon::current_num_threads);
         for chunk in chunks.try_iter()? {
             with_documents(&chunk?.extract::<Vec<_>>()?, |mut queries| {
                 while let Some(part) = queries.split_off(..part_size.min(queries.len())).filter(|part| !part.is_empty())
                 {
-                    let started = Instant::now();
-                    let lists = py.detach(|| request.with_options(|options| index.search_batch(part, options)));
-                    found.extend(lists.map_err(counting_from(found.len())).map_err(raise)?.into_iter().map(hits));
+                    let (started, first) = (Instant::now(), found.len());
+                    let search = |options: &SearchOptions| {
+                        index.search_batch(part, &SearchOptions { progress: Some(&progress), ..*options })
+                    };
+                    let lists = watch.run(py, || request.with_options(search).map_err(counting_from(first)))?;
+                    found.extend(lists.into_iter().map(hits));
                     if part.len() == part_size && started.elapsed() < PART_TIME {
                         part_size *= 4;
                     }

@@ -1,12 +1,13 @@
 //! The arguments that searches share.
 
-use mv_index::{Filter, Index, SearchOptions};
+use mv_index::{Filter, Index, SearchLog, SearchOptions, parse_time_budget};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use serde_json::Value;
 
-use crate::arrays::{Array, inputs};
+use crate::arrays::{Array, from_json, inputs};
 use crate::errors::{count, in_range, invalid, raise, warn, wrong_type};
+use crate::watch::INTERRUPTIBLE;
 
 /// An argument that may be None.
 pub(crate) type Optional<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
@@ -30,11 +31,14 @@ pub(crate) struct Request {
     filter: Option<Filter>,
     subset: Option<Vec<String>>,
     weights: Option<Vec<f32>>,
+    /// None unless the hits are to carry a report.
+    log: Option<SearchLog>,
 }
 
 #[pymethods]
 impl Request {
     #[new]
+    #[pyo3(signature = (k, ef, filter, subset, weights, gamma, exact, params, time_budget=None, report=false))]
     #[expect(clippy::too_many_arguments, reason = "these are Python's keyword arguments")]
     pub(crate) fn new(
         #[pyo3(from_py_with = in_range)] k: i64,
@@ -45,9 +49,13 @@ impl Request {
         #[pyo3(from_py_with = in_range)] gamma: i64,
         exact: bool,
         params: Optional,
+        time_budget: Option<f64>,
+        report: bool,
     ) -> PyResult<Self> {
         let (ef, gamma) = (ef.map(|ef| count("ef", ef)).transpose()?, count("gamma", gamma)?);
-        let plain = SearchOptions { ef, gamma, exact, ..SearchOptions::top(count("k", k)?) };
+        let time_budget = time_budget.map(parse_time_budget).transpose().map_err(raise)?;
+        let log = (report || time_budget.is_some()).then(SearchLog::default);
+        let plain = SearchOptions { ef, gamma, exact, time_budget, ..SearchOptions::top(count("k", k)?) };
         let params: Vec<Value> = match params {
             Some(params) => {
                 let json: String = inputs!(params.py(), "params_json").call1((params,))?.extract()?;
@@ -65,7 +73,14 @@ impl Request {
             Filter::parse(text, &params).map_err(raise)
         };
         let filter = filter.map(parse).transpose()?;
-        Ok(Self { filter, subset: subset.map(id_list).transpose()?, weights: weight_list(weights)?, plain })
+        Ok(Self { filter, subset: subset.map(id_list).transpose()?, weights: weight_list(weights)?, plain, log })
+    }
+
+    /// The results, as a list that has the report if one is wanted.
+    pub(crate) fn with_report<'py>(&self, results: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let Some(log) = &self.log else { return Ok(results) };
+        let py = results.py();
+        py.import("mv_index._results")?.call_method1("reported", (results, from_json(py, &log.report().to_json())?))
     }
 }
 
@@ -79,6 +94,13 @@ impl Request {
     pub(crate) fn with_options<T>(&self, work: impl FnOnce(&SearchOptions) -> T) -> T {
         let subset = self.subset.as_deref().map(borrowed);
         let (filter, weights) = (self.filter.as_ref(), self.weights.as_deref());
-        work(&SearchOptions { filter, subset: subset.as_deref(), weights, ..self.plain })
+        work(&SearchOptions {
+            filter,
+            subset: subset.as_deref(),
+            weights,
+            log: self.log.as_ref(),
+            progress: Some(&INTERRUPTIBLE),
+            ..self.plain
+        })
     }
 }

@@ -71,6 +71,23 @@ def test_ctrl_c_stops_a_build_while_a_thread_ticks(create):
     assert index.ids() == ["a"]
 
 
+@pytest.mark.parametrize("call", ["search(query, exact=True)", "search_batch([query], exact=True)"])
+def test_ctrl_c_stops_a_long_search(create, call):
+    index = create(64)
+    index.add(map(str, range(60)), np.ones((60, 20_000, 64), np.float32))
+    # To its end, this search would take over a minute.
+    script = f"""
+        query = rng.standard_normal((60_000, 64), dtype=np.float32)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.3)
+            index.{call}
+        except KeyboardInterrupt:
+            print(len(index.search(query[:2])))
+    """
+    assert run(index, script, timeout=40) == ["10"]
+
+
 def test_ctrl_c_stops_waiting_for_another_writer(create):
     index = create()
     script = """

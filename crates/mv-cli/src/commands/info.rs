@@ -45,5 +45,5 @@ pub fn calibration(out: &mut dyn Write, info: &Info) -> Result<()> {
         return Ok(field(out, "recall", "not measured: the index is small, so every search scores all of it")?);
     };
     calibration.points.iter().try_for_each(|point| terminal::recall(out, point))?;
-    Ok(field(out, "measured with", format_args!("{}, at {} documents", calibration.source, calibration.documents))?)
+    Ok(field(out, "holds for", format_args!("{}, at {} documents", calibration.source, calibration.documents))?)
 }

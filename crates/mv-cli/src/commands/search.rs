@@ -2,7 +2,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mv_index::{Filter, Index, SearchOptions};
+use mv_index::{Filter, Index, Outcome, SearchLog, SearchOptions, parse_time_budget};
 use mv_input::read_ids;
 use serde_json::Value;
 
@@ -30,6 +30,12 @@ pub struct Args {
     /// Score every document's stored codes
     #[arg(long, conflicts_with = "ef")]
     exact: bool,
+    /// Give each search at most about so long, and print the best that it has found by then
+    #[arg(long, value_name = "SECONDS")]
+    time_budget: Option<f64>,
+    /// Tell what the searches did, as a line of JSON on standard error
+    #[arg(long)]
+    report: bool,
     /// A condition on metadata, such as "year >= 2020 AND tag = ?"
     #[arg(long)]
     filter: Option<String>,
@@ -72,7 +78,10 @@ impl Args {
             tell(format_args!("note: the index has none of the subset's ids, such as {first:?}"));
         }
         let subset: Option<Vec<&str>> = subset.as_ref().map(|ids| ids.iter().map(String::as_str).collect());
+        let log = SearchLog::default();
         let options = SearchOptions {
+            time_budget: self.time_budget.map(parse_time_budget).transpose()?,
+            log: Some(&log),
             ef: self.ef,
             filter: filter.as_ref(),
             subset: subset.as_deref(),
@@ -87,6 +96,12 @@ impl Args {
         };
         let is_run = self.format == Format::Trec;
         let mut found = queries.search(&index, &options, self.per_text || is_run)?;
+        if self.report {
+            tell(format_args!("{}", log.report().to_json()));
+        }
+        if log.report().outcome == Outcome::OutOfTime {
+            tell(format_args!("note: the time budget cut a search short, so it may have missed better results"));
+        }
         if is_run { queries.require_distinct_ids() } else { queries.mark(&mut found) }?;
         if self.full {
             found.iter_mut().flatten().filter_map(|row| row.passage.as_mut()).for_each(Passage::show_whole);

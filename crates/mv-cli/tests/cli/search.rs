@@ -106,3 +106,14 @@ fn a_filter_that_cannot_match_says_why() {
     }
     assert_eq!(notes("Year > 3000 AND date >= '2025' AND date < '2024-01-01' AND by.author = 'Bo' AND x IS NULL"), "");
 }
+
+#[test]
+fn a_search_reports_its_work_and_a_spent_budget() {
+    let shell = Shell::new();
+    shell.lines("all.jsonl", (0..60).map(|at| json!({"id": at, "vectors": vec![[at, 1]; 200]})));
+    shell.write("query.jsonl", json!(vec![[1, 0]; 100]).to_string());
+    shell.ok("add index --vectors all.jsonl");
+    assert!(shell.notes("search index --queries query.jsonl --report").contains(r#""outcome":"scanned""#));
+    assert!(shell.notes("search index --queries query.jsonl --time-budget 0").contains("cut a search short"));
+    shell.fails("search index --queries query.jsonl --time-budget=-1", "time budget");
+}

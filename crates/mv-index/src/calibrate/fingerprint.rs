@@ -53,11 +53,11 @@ impl Directions {
     }
 }
 
-/// For each of `documents` and each key, another document that shares it, if one does. `mean` is their vectors' mean.
-pub(crate) fn candidates(documents: &[Stored], mean: &[f32]) -> Vec<[Option<u32>; KEYS]> {
+/// For each of `documents` and each key, two other documents that share it, if any do. `mean` is their vectors' mean.
+pub(crate) fn candidates(documents: &[Stored], mean: &[f32]) -> Vec<[[Option<u32>; 2]; KEYS]> {
     let directions = Directions::new(mean);
     let keys: Vec<[u64; KEYS]> = documents.par_iter().map(|document| directions.keys(document)).collect();
-    let mut candidates = vec![[None; KEYS]; documents.len()];
+    let mut candidates = vec![[[None; 2]; KEYS]; documents.len()];
     for key in 0..KEYS {
         let mut sorted: Vec<(u64, u32)> = keys.iter().map(|keys| keys[key]).zip(0..).collect();
         sorted.par_sort_unstable();
@@ -65,7 +65,8 @@ pub(crate) fn candidates(documents: &[Stored], mean: &[f32]) -> Vec<[Option<u32>
             // Each key pairs them up differently, so that a document's copies do not hide its versions.
             let others = sharing.iter().cycle().skip(1 + key % (sharing.len() - 1));
             for ((_, document), (_, other)) in sharing.iter().zip(others) {
-                candidates[*document as usize][key] = Some(*other);
+                candidates[*document as usize][key][0] = Some(*other);
+                candidates[*other as usize][key][1] = Some(*document);
             }
         }
     }

@@ -67,8 +67,8 @@ pub enum QuerySource {
 impl fmt::Display for QuerySource {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.pad(match self {
-            Self::Documents => "trial queries cut from the documents, each without its source",
-            Self::User => "your queries",
+            Self::Documents => "queries that are runs of a document's own vectors, that document left out",
+            Self::User => "your queries, as given to tune",
         })
     }
 }

@@ -9,7 +9,7 @@ use mv_kernels::{FloatLanes, LANES, Measure, active};
 use rayon::prelude::*;
 
 use super::fingerprint::candidates;
-use crate::constants::calibration::{CLOSE_RIVAL, LEAST_GROUP, RIVALS_SOUGHT, SAMPLED_VECTORS};
+use crate::constants::calibration::{CLOSE_RIVAL, EDIT_ALLOWANCE, LEAST_GROUP, RIVALS_SOUGHT, SAMPLED_VECTORS};
 use crate::model::{Crowds, Space};
 use crate::search::{Allowed, Plan, Query, Search};
 use crate::snapshot::{RAW, Snapshot, Stored};
@@ -30,9 +30,9 @@ pub(crate) fn rival_distances(
     let live = Allowed::live(snapshot);
     let routed = &live.within(snapshot, |part| snapshot.router_of(part).is_some());
     let crowds = Crowds::fit(documents, space.dim());
-    let nearest = |(document, candidates): (&Stored, [Option<u32>; _])| {
+    let nearest = |(document, candidates): (&Stored, [[Option<u32>; 2]; _])| {
         progress.report(Stage::Encoding, 0, documents.len())?;
-        let mut others: Vec<u32> = candidates.into_iter().flatten().collect();
+        let mut others: Vec<u32> = candidates.into_iter().flatten().flatten().collect();
         others.sort_unstable();
         others.dedup();
         if others.len() < LEAST_GROUP && routed.count == 0 {
@@ -69,7 +69,7 @@ impl Probes {
         Self { lanes: FloatLanes::new(&vectors, dim, Measure::L2), vectors, count }
     }
 
-    /// Their mean distance to the rival's nearest vectors. Copies have equal errors, so they do not count.
+    /// Their usual distance to the rival's nearest vectors. Copies have equal errors, so they do not count.
     fn distance_to(&self, rival: &Stored) -> Option<f32> {
         let theirs = rival.window(0, SAMPLED_VECTORS).decode();
         let squares = |lanes: &FloatLanes| {
@@ -85,7 +85,11 @@ impl Probes {
             squares(&FloatLanes::new(&restored, self.vectors.len() / self.count, Measure::L2))
         };
         let differing = (0..self.count).filter(|lane| as_coded[*lane] > 0.0);
-        let distances: Vec<f32> = differing.map(|lane| raw[lane].sqrt()).collect();
-        (!distances.is_empty()).then(|| distances.iter().sum::<f32>() / distances.len() as f32)
+        let mut distances: Vec<f32> = differing.map(|lane| raw[lane].sqrt()).collect();
+        distances.sort_by(f32::total_cmp);
+        let median = *distances.get(distances.len() / 2)?;
+        let mean = distances.iter().sum::<f32>() / distances.len() as f32;
+        // A few vectors that were replaced set a version apart only for the queries that match them.
+        Some(mean.min(EDIT_ALLOWANCE * median))
     }
 }

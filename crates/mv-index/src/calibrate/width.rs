@@ -8,7 +8,7 @@ use super::queries::QueryMaker;
 use super::scores::{deviation, kth_best, perturbed};
 use crate::IndexOptions;
 use crate::constants::calibration::{
-    CODE_SHARES_OF_MISSES, CROWDING_POWER, WIDTH_DEPTH, WIDTH_DRAWS, WIDTH_ENCODED, WIDTH_ENCODED_VECTORS,
+    BOILERPLATE, CODE_SHARES_OF_MISSES, CROWDING_POWER, WIDTH_DEPTH, WIDTH_DRAWS, WIDTH_ENCODED, WIDTH_ENCODED_VECTORS,
     WIDTH_QUERIES,
 };
 use crate::constants::search::USUAL_K as K;
@@ -43,6 +43,19 @@ fn exact_scorer<'a>(raw: &'a Codec, query: &'a Query) -> impl FnMut(&[f32]) -> f
     move |vectors| query.score(raw, &mut prepared, bytemuck::cast_slice(vectors))
 }
 
+/// Drops the queries that many documents hold nearly whole, such as a footer. No width could order such near ties.
+fn drop_boilerplate(raw: &Codec, rankings: &mut Vec<Ranking>) {
+    let shortfall = |Ranking { query, scores, .. }: &Ranking| {
+        (exact_scorer(raw, query)(&query.vectors) - scores[scores.len() - 1]) / query.len() as f32
+    };
+    let mut shortfalls: Vec<f32> = rankings.iter().map(shortfall).collect();
+    shortfalls.sort_by(f32::total_cmp);
+    // The upper quartile, since boilerplate can be most of a corpus.
+    if let Some(usual) = shortfalls.get(shortfalls.len() * 3 / 4).filter(|usual| **usual > 0.0) {
+        rankings.retain(|ranking| shortfall(ranking).abs() >= BOILERPLATE * usual);
+    }
+}
+
 impl<'a> WidthTrial<'a> {
     /// `sample` is drawn from a corpus of `documents`. Without `given` queries, some are made from the sample.
     pub(crate) fn new(raw: &'a Codec, sample: &[Stored], documents: usize, given: &[Vec<f32>]) -> Self {
@@ -72,7 +85,11 @@ impl<'a> WidthTrial<'a> {
                     .collect(),
             }
         };
-        let rankings = queries.par_iter().enumerate().map(ranking).filter(|ranking| ranking.scores.len() > K).collect();
+        let mut rankings: Vec<Ranking> =
+            queries.par_iter().enumerate().map(ranking).filter(|ranking| ranking.scores.len() > K).collect();
+        if given.is_empty() {
+            drop_boilerplate(raw, &mut rankings);
+        }
         let tail = |count: usize| (count.max(WIDTH_DEPTH) as f32 / K as f32).ln();
         // Real queries have answers, whose lead over the rest does not shrink so.
         let crowding =

@@ -64,11 +64,15 @@ pub(crate) const WIDTH_ENCODED: usize = 12;
 pub(crate) const WIDTH_ENCODED_VECTORS: usize = 1024;
 /// and then drawn this often, which steadies the estimate.
 pub(crate) const WIDTH_DRAWS: u32 = 16;
+/// A trial query is boilerplate if the documents fall short of it by less than this share of what is usual.
+pub(crate) const BOILERPLATE: f32 = 0.2;
 /// In a Gaussian tail, gaps shrink with the root of the logarithm of the corpus's size. Texts measure this power.
 pub(crate) const CROWDING_POWER: f32 = 0.3;
 
 /// A rival is close within this distance, where the vectors' own length is one. The usual width allows for the others.
 pub(crate) const CLOSE_RIVAL: f32 = 0.35;
+/// That distance is the mean over its vectors, but at most so many times the median.
+pub(crate) const EDIT_ALLOWANCE: f32 = 2.0;
 /// Among documents that arrive together, it takes so many rivals to matter. One that comes later foretells more.
 pub(crate) const LEAST_GROUP: usize = 2;
 /// So many stored documents are tested as a new one's rivals. The nearest may be a copy.

@@ -69,7 +69,9 @@ fitted! {
         refine_deviations = 1.9,
         /// A candidate's chance falls e-fold with so many more.
         refine_tail = 0.5,
-        /// The same for full scores.
+        /// Fewer lanes average less of the errors out, so that tail grows with this power of the idle ones.
+        idle_tail_power = 0.25,
+        /// The deviations at which full scoring stops.
         final_deviations = 3.2,
         /// A vector that was not picked is a rare but large error, so this tail is long.
         final_tail = 0.6,
@@ -95,15 +97,17 @@ fitted! {
         /// and with this power of the query's closeness to the cells.
         closeness_power = 1.5,
         /// The share that a walk among single vectors misses where all of the following are one.
-        point_misses = 0.36,
+        point_misses = 0.2,
         /// It grows with this power of the distance to the k-th best, where that to an unrelated vector is one.
-        distance_power = 1.0,
+        distance_power = 1.15,
         /// It falls with this power of how much farther the beam reaches,
-        reach_power = 0.7,
+        reach_power = 0.73,
         /// e-fold for this many deviations of the visited scores between the k-th best and the beam's end,
-        reach_deviations = 1.1,
+        reach_deviations = 4.0,
         /// and with this power of how many of a hit's links lead into the beam.
-        links_power = 1.4,
+        links_power = 1.05,
+        /// The same evidence means fewer misses by this power of the dimension, where all distances are more alike.
+        dim_power = 0.55,
         /// Among sets, the same evidence means fewer misses by this power of k.
         set_k_power = 0.2,
         /// The same among single vectors.

@@ -107,9 +107,11 @@ impl Codec {
         self.usual_error.sqrt()
     }
 
-    /// The standard deviation of a dot product's error, for a query of this length.
-    pub(crate) fn score_error(&self, length: f32) -> f32 {
-        self.space.as_ref().map_or(0.0, |space| length * self.error() * space.scale / (space.dim() as f32).sqrt())
+    /// About the standard deviation of the error in one query vector's similarity.
+    pub(crate) fn score_error(&self, query: &PreparedQuery) -> f32 {
+        // A squared distance has twice the error of the dot product in it.
+        let factor = if self.encoder.metric() == mv_quant::Metric::L2 { 2.0 * query.factor } else { query.factor };
+        factor * self.error() / (self.encoder.dim() as f32).sqrt()
     }
 
     /// A codec of another `encoding` in the same space, if that [refines](Codec::refines) this one. It needs no training.

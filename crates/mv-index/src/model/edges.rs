@@ -13,18 +13,9 @@ use rayon::prelude::*;
 
 use super::Router;
 use super::navigation::Navigation;
+use crate::constants::model::{DOCUMENT_GRAPH, HINTS, MAX_HINT_LIST, POINT_GRAPH, SIGNATURE};
 use crate::similarity::edge_weight_of_scores;
 use crate::{Error, IndexOptions, Metric, Progress, Result, Stage};
-
-/// `(m, ef_construction)` where each document is one vector, and the walk is the whole search.
-const POINT_GRAPH: (usize, usize) = (16, 200);
-/// The same where the navigation table gives both builds and searches a start close to the goal.
-const DOCUMENT_GRAPH: (usize, usize) = (8, 16);
-/// One block of lanes, so that an edge costs one pass of the kernel.
-const SIGNATURE: usize = LANES;
-const HINTS: usize = 24;
-/// A centroid in more documents than this says too little about which are near.
-const MAX_HINT_LIST: usize = 512;
 
 /// The links, as words, for documents with these routes.
 pub(crate) fn link(

@@ -8,6 +8,7 @@ use mv_quant::{Centroids, Codebook, Encoder, EncoderOptions, Encoding};
 use super::crowds::Role;
 use super::route::{Gain, IdWidth, Listing, Route, Row};
 use super::{Crowds, ScaledLanes, Space};
+use crate::constants::model::{FEW_DIMS, FEW_DIMS_SUMMARY_BITS, MOST_CREDIT, POINT_CENTROIDS, SUMMARY_BITS};
 use crate::constants::search::LEAST_MISSED;
 use crate::constants::sizes::{MAX_CENTROIDS, NARROW_IDS};
 use crate::{IndexOptions, Result};
@@ -38,7 +39,7 @@ impl Router {
         let size = Codebook::size_for(vectors);
         // Ids stay 16 bits wide until twice as many centroids are called for.
         if routes_points {
-            size.min(64)
+            size.min(POINT_CENTROIDS)
         } else if size < 2 * NARROW_IDS {
             size.min(NARROW_IDS)
         } else {
@@ -56,8 +57,7 @@ impl Router {
     ) -> Result<Self> {
         let metric = if routes_points { options.metric.on_cleaned() } else { mv_quant::Metric::Dot };
         let fitting = EncoderOptions { metric, seed: !options.seed, ..EncoderOptions::default() };
-        // Few dimensions average out less error, and leave room for more bits.
-        let bits = if routes_points && options.dim <= 64 { 8 } else { 4 };
+        let bits = if routes_points && options.dim <= FEW_DIMS { FEW_DIMS_SUMMARY_BITS } else { SUMMARY_BITS };
         let summary = Encoder::fit(Encoding::RaBitQ(bits), options.dim, &[], &fitting)?;
         let router = Self::unmeasured(space, codebook, summary, routes_points);
         Ok(Self { usual_fit: router.fit(unseen), usual_closeness: router.closeness(unseen), ..router })
@@ -103,7 +103,7 @@ impl Router {
 
     /// How much worse than usual the centroids serve these vectors: 0 for as well, 1 for not at all.
     pub(crate) fn misfit(&self, vectors: &[f32]) -> f32 {
-        (1.0 - self.fit(vectors) / self.usual_fit.max(1e-6)).max(-0.1)
+        (1.0 - self.fit(vectors) / self.usual_fit.max(1e-6)).max(-MOST_CREDIT)
     }
 
     #[inline]

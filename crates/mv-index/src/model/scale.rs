@@ -5,6 +5,7 @@ use mv_quant::Centroids;
 use wide::u8x16;
 
 use super::Router;
+use crate::constants::model::{BELOW_UNRELATED, USUAL_LONGEST};
 
 /// Up to [`LANES`] query vectors, each with the range of scores that its bytes span.
 pub(crate) struct ScaledLanes {
@@ -25,11 +26,12 @@ impl ScaledLanes {
         let [mut low, mut gain, mut unrelated, mut noise] = [[0.0; LANES]; 4];
         for (lane, vector) in vectors.chunks_exact(dim).enumerate() {
             let length = active().dot(vector, vector).sqrt();
-            let (nearest, below) = (length.min(reach), length * reach.min(2.0) / 4.0);
+            let nearest = length.min(reach);
+            let below = length * reach.min(USUAL_LONGEST) * BELOW_UNRELATED;
             let (usual, high) =
                 if router.space.is_l2 { (-0.5, (length - nearest / 2.0) * nearest) } else { (0.0, length * reach) };
             low[lane] = usual - below;
-            gain[lane] = 255.0 / (high - low[lane]).max(1e-20);
+            gain[lane] = f32::from(u8::MAX) / (high - low[lane]).max(1e-20);
             unrelated[lane] = below * gain[lane];
             noise[lane] = length * router.score_error() * gain[lane];
         }

@@ -6,8 +6,7 @@
 use mv_kernels::active;
 
 use crate::Metric;
-
-const MAX_STRETCH: f64 = 64.0;
+use crate::constants::model::{MAX_STRETCH, STRETCH_SHARE};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Space {
@@ -43,11 +42,10 @@ impl Space {
             along += centred.zip(&axis).map(|(x, axis)| x * f64::from(*axis)).sum::<f64>().powi(2) / count;
         }
         let offset: f64 = mean.iter().map(|x| f64::from(*x).powi(2)).sum();
-        // The product of the two lengths is least when both sides carry the same energy along the axis. Real queries
-        // lean on the mean less than documents do, hence the half.
+        // The product of the two lengths is least when both sides carry the same energy along the axis.
         let stretch = match metric {
             Metric::L2 => 1.0,
-            _ => ((offset / along.max(f64::MIN_POSITIVE)).powf(0.25) * 0.5).clamp(1.0, MAX_STRETCH),
+            _ => ((offset / along.max(f64::MIN_POSITIVE)).powf(0.25) * STRETCH_SHARE).clamp(1.0, MAX_STRETCH),
         };
         let spread = (energy + (stretch * stretch - 1.0) * along).sqrt() as f32;
         let scale = [spread, offset.sqrt() as f32].into_iter().find(|scale| *scale > 1e-30).unwrap_or(1.0);

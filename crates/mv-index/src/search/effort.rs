@@ -88,12 +88,10 @@ impl Effort<'_> {
     }
 
     /// How far to go in scoring the vectors that the table picks.
-    pub(crate) fn refined(&self) -> Extent {
-        self.extent(
-            judged_rank(self.k) + self.times(self.fitted.refined),
-            self.fitted.refine_deviations,
-            self.fitted.refine_tail,
-        )
+    pub(crate) fn refined(&self, lanes: usize) -> Extent {
+        let least = judged_rank(self.k) + self.times(self.fitted.refined);
+        let tail = self.fitted.refine_tail * self.idle_factor(lanes).powf(self.fitted.idle_tail_power);
+        self.extent(least, self.fitted.refine_deviations, tail)
     }
 
     fn least_finalists(&self) -> usize {

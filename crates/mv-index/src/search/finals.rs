@@ -43,13 +43,13 @@ impl<'a> Finals<'a> {
     /// The share of the best `k` that the codes' errors are likely to have put out of it.
     ///
     /// Scores with Gaussian errors cross a threshold in proportion to the errors and to how densely they lie there.
-    pub(crate) fn misses_by_codes(&self) -> Result<f32> {
-        let Search { snapshot, query, options, .. } = self.search;
+    pub(crate) fn misses_by_codes(&mut self) -> Result<f32> {
+        let Search { snapshot, options, .. } = self.search;
         let best = self.best(2 * options.k);
         let around_k = &best[(options.k / 2).min(best.len())..];
         let [first, .., last] = around_k else { return Ok(0.0) };
         let density = (around_k.len() - 1) as f32 / (first.score - last.score);
-        let error = snapshot.stored(last.address)?.codec.score_error(query.weighted_length());
+        let error = self.rescorer.score_error(&snapshot.stored(last.address)?);
         let misses = density * error / (TAU.sqrt() * options.k as f32);
         Ok(if misses.is_nan() { 0.0 } else { misses })
     }
@@ -61,7 +61,7 @@ impl<'a> Finals<'a> {
     /// Whether there is time for another document. The first `k` are scored in any case, to have something to return.
     #[inline]
     fn may_go_on(&self, meter: &mut Meter) -> Result<bool> {
-        Ok(self.len() < self.search.options.k || meter.allows(self.search.query.len() * self.mean_length)?)
+        Ok(meter.allows(self.search.query.len() * self.mean_length)? || self.len() < self.search.options.k)
     }
 
     #[inline]

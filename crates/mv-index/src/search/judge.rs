@@ -2,12 +2,12 @@
 //!
 //! What a round has missed cannot be seen, but it is like what the round nearly missed. So the evidence is how narrowly
 //! the best documents were found. The rules that turn it into a share of misses are fitted, on many kinds of data at
-//! once, and none of them knows the corpus or the effort.
+//! once, and are the same for every corpus.
 
 use super::effort::Effort;
-use crate::constants::fitted::Fitted;
 use crate::constants::search::{
-    CLOSENESS, GROWTH_POWER, LEAST_LEFT, LEAST_REACH, MOST_GROWTH, SEARCH_SHARE_OF_MISSES, USUAL_K,
+    CLOSENESS, GROWTH_POWER, JUDGED_DIMS, LEAST_LEFT, LEAST_REACH, MOST_GROWTH, SEARCH_SHARE_OF_MISSES, USUAL_DIM,
+    USUAL_K,
 };
 
 /// What a search does after a round.
@@ -68,6 +68,7 @@ pub(crate) struct WalkEvidence {
     pub(crate) spread: f32,
     /// How many links lead from one of the best documents into the beam. With few, others like it may have had none.
     pub(crate) links: f32,
+    pub(crate) dim: usize,
 }
 
 impl WalkEvidence {
@@ -77,7 +78,8 @@ impl WalkEvidence {
         let by_reach = (self.reach / distance + LEAST_REACH).powf(fitted.reach_power);
         let by_spread = (self.reach / (fitted.reach_deviations * self.spread.max(f32::EPSILON))).exp();
         let by_links = (self.links + 0.5).powf(fitted.links_power);
-        (fitted.point_misses * by_distance / (by_reach * by_spread * by_links * by_k(*k, fitted.point_k_power)))
-            .min(1.0)
+        let by_dim = (self.dim.clamp(JUDGED_DIMS.0, JUDGED_DIMS.1) as f32 / USUAL_DIM).powf(fitted.dim_power);
+        let assurance = by_reach * by_spread * by_links * by_dim * by_k(*k, fitted.point_k_power);
+        (fitted.point_misses * by_distance / assurance).min(1.0)
     }
 }

@@ -6,15 +6,13 @@
 use mv_kernels::{FloatLanes, LANES, Measure, active};
 
 use super::query::{Query, weighted_mean};
-
-/// Finding the merges takes time cubic in the length; past this, more than they save.
-const MAX_VECTORS: usize = 128;
+use crate::constants::model::MOST_MERGED;
 
 /// `placed` holds the query's vectors in the space that they are compared in.
 pub(crate) fn merge<'a>(query: &'a Query, placed: &[f32], budget: f32) -> Query<'a> {
     let (count, dim) = (query.len(), query.dim());
     let unmerged = || Query::weighted(&*query.vectors, query.weights.clone());
-    if count <= LANES || count > MAX_VECTORS {
+    if count <= LANES || count > MOST_MERGED {
         return unmerged();
     }
     let energy = |(vector, weight): (&[f32], &f32)| weight * active().dot(vector, vector);
@@ -78,7 +76,7 @@ impl Ward {
         let Self { costs, weights } = self;
         let count = weights.len();
         // A cost's leading bits and its place in one integer, whose minimum vectorizes.
-        let place_mask = (MAX_VECTORS * MAX_VECTORS - 1) as u32;
+        let place_mask = (MOST_MERGED * MOST_MERGED - 1) as u32;
         let least = active().vectorize(
             #[inline(always)]
             || {

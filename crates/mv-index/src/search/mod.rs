@@ -47,6 +47,6 @@ pub(crate) use pipeline::{Search, search};
 pub(crate) use plan::{Plan, scan_is_quicker};
 pub(crate) use query::Query;
 pub use report::{Outcome, SearchLog, SearchReport};
-pub use request::{Hit, Match, SearchOptions, Strategy};
+pub use request::{Hit, Match, SearchOptions, Strategy, parse_time_budget};
 pub(crate) use rescore::Rescorer;
 pub(crate) use scored::Scored;

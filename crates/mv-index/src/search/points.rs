@@ -63,6 +63,7 @@ impl<'a> Points<'a> {
                 reach: (kth - end.score).max(0.0) / (ideal - unrelated),
                 spread: scores.deviation() / (ideal - unrelated),
                 links: walk.links_within(links, best.len(), USUAL_K),
+                dim: self.search.query.dim(),
             };
             let share_of_best = best.iter().filter(|hit| hit.address.part == *part).count() as f32 / best.len() as f32;
             let share_of_all =

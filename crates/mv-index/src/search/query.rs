@@ -60,12 +60,6 @@ impl<'a> Query<'a> {
         self.weights.iter().sum()
     }
 
-    /// The length of all its weighted vectors as one.
-    pub(crate) fn weighted_length(&self) -> f32 {
-        let square = |(vector, weight): (&[f32], &f32)| weight * weight * mv_kernels::active().dot(vector, vector);
-        self.vectors.chunks_exact(self.dim()).zip(&self.weights).map(square).sum::<f32>().sqrt()
-    }
-
     /// The USim of a document's codes, for which `prepared` is this query made ready.
     #[inline]
     pub(crate) fn score(&self, codec: &Codec, prepared: &mut PreparedQuery, codes: &[u8]) -> f32 {

@@ -73,7 +73,7 @@ impl<'a> Refiner<'a> {
             let current = next;
             std::mem::swap(&mut rows, &mut next_rows);
             let work = rows.len() * self.search.query.len();
-            if cutoff.rules_out(&candidates[at..]) || cutoff.is_filled() && !meter.allows(work)? {
+            if cutoff.rules_out(&candidates[at..]) || !meter.allows(work)? && cutoff.is_filled() {
                 break;
             }
             // While one document is scored, the next ones are on their way from memory.

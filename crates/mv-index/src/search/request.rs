@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::{Filter, Fitted, Progress, SearchLog};
+use crate::error::require;
+use crate::{Filter, Fitted, Progress, Result, SearchLog};
 
 /// How to search. Start from [`SearchOptions::top`], with `..` for the fields that you leave.
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +57,12 @@ impl SearchOptions<'_> {
             fitted: &Fitted::USUAL,
         }
     }
+}
+
+/// A time budget from a number of seconds.
+pub fn parse_time_budget(seconds: f64) -> Result<Duration> {
+    require!(seconds >= 0.0, "a time budget must be 0 seconds or more, not {seconds}");
+    Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }
 
 /// How candidates are found among multi-vector documents. The other choices than the default are for ablations.

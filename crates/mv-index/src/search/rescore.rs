@@ -52,6 +52,13 @@ impl<'a> Rescorer<'a> {
         stored.codec.maxsim(self.prepared_for(stored), weights, stored.codes, Some(rows))
     }
 
+    /// About the standard deviation of the error that a document's codes put into its score.
+    pub(crate) fn score_error(&mut self, stored: &Stored) -> f32 {
+        let weights = &self.query.weights;
+        stored.codec.score_error(self.prepared_for(stored))
+            * weights.iter().map(|weight| weight * weight).sum::<f32>().sqrt()
+    }
+
     /// For each query vector, its similarity with each of the document's.
     pub(crate) fn similarity_lists(&mut self, stored: &Stored) -> Vec<Vec<f32>> {
         stored.codec.similarity_lists(self.prepared_for(stored), stored.codes)

@@ -141,7 +141,7 @@ impl Rounds for Sets<'_> {
         let estimates = self.estimate(&start, effort, meter)?;
         // With gamma above 1, more than each lane's best vector counts, so candidates are only scored in full.
         let mut refined = match self.search.query.gamma {
-            1 => self.refiner.run(&self.estimator, &estimates, effort.refined(), meter)?,
+            1 => self.refiner.run(&self.estimator, &estimates, effort.refined(self.merged.len()), meter)?,
             _ => estimates.clone(),
         };
         Scored::keep_best(&mut refined, usize::MAX);

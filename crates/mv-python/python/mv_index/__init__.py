@@ -8,7 +8,7 @@ hits = index.search(query, k=10)
 from ._index import Index
 from ._native import VERSION as __version__
 from ._native import Hit, edge_weight
-from ._results import Document, Info, Match, Recall
+from ._results import Document, Info, Match, Recall, Reported, SearchReport
 from ._similarity import maxsim, usim
 from ._text import Location, Skipped, Synced, TextHit
 from .errors import (
@@ -46,6 +46,8 @@ __all__ = [
     "NestedWriteError",
     "NewerFormatError",
     "Recall",
+    "Reported",
+    "SearchReport",
     "Skipped",
     "StorageError",
     "Synced",

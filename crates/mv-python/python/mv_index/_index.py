@@ -137,13 +137,15 @@ class Index(TextCalls):
         *,
         params: Iterable[object] | None = None,
         doclens: Vectors | None = None,
+        time_budget: float | None = None,
+        report: bool = False,
     ) -> list[list[Any]]:
         """`search` for many queries, on all cores and one version. They take `add`'s layouts; weights apply to each."""
-        request = _native.Request(k, ef, filter, subset, weights, gamma, exact, params)
+        request = _native.Request(k, ef, filter, subset, weights, gamma, exact, params, time_budget, report)
         queries = _listed(queries)
         if isinstance(queries, list) and any(isinstance(query, str) for query in queries):
-            return self._search_texts(as_strings(queries, "a batch's questions"), request)
-        return self._search_batch(self._queries(queries, doclens), request)
+            return request.with_report(self._search_texts(as_strings(queries, "a batch's questions"), request))
+        return request.with_report(self._search_batch(self._queries(queries, doclens), request))
 
     def explain(self, query: Vectors, id: str) -> list[Match]:
         """For each row of the query, the row of this document that it matches best. Padding scores zero."""

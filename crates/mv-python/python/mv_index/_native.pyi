@@ -1,7 +1,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, final, overload
+from typing import Any, Literal, final, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from typing_extensions import Self
 
 from ._batch import Chunk
 from ._inputs import Ids, Vectors
+from ._results import Reported, Result
 from ._text import TextHit
 
 MAX_DOCUMENT_VECTORS: int
@@ -61,6 +62,8 @@ class Reader:
         exact: bool = False,
         *,
         params: Iterable[object] | None = None,
+        time_budget: None = None,
+        report: Literal[False] = False,
     ) -> list[TextHit]: ...
     @overload
     def search(
@@ -75,8 +78,27 @@ class Reader:
         exact: bool = False,
         *,
         params: Iterable[object] | None = None,
+        time_budget: None = None,
+        report: Literal[False] = False,
     ) -> list[Hit]:
         """The best `k` documents for a query, best first: Hits for vectors, and TextHits for a question."""
+    @overload
+    def search(
+        self,
+        query: object,
+        k: int = 10,
+        ef: int | None = None,
+        filter: str | None = None,
+        subset: Ids | None = None,
+        weights: Vectors | None = None,
+        gamma: int = 1,
+        exact: bool = False,
+        *,
+        params: Iterable[object] | None = None,
+        time_budget: float | None = None,
+        report: bool = False,
+    ) -> Reported[Any]:
+        """With a time budget in seconds, or with `report`, the list also tells what the search did."""
     def rerank(self, query: Vectors | str, ids: Ids, *, weights: Vectors | None = None, gamma: int = 1) -> list[Hit]:
         """The documents with these ids, each once, best first."""
     def _search_batch(self, chunks: Iterable[Chunk], request: Request) -> list[list[Hit]]: ...
@@ -107,7 +129,10 @@ class Request:
         gamma: int,
         exact: bool,
         params: Iterable[object] | None,
+        time_budget: float | None = None,
+        report: bool = False,
     ) -> Self: ...
+    def with_report(self, results: list[Result]) -> list[Result]: ...
 
 @final
 class Model:

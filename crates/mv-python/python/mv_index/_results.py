@@ -1,7 +1,7 @@
 """What calls return, other than hits."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,42 @@ class Match(NamedTuple):
     """The similarity. The scores of a query's matches add up to the document's MaxSim."""
 
 
+@dataclass(frozen=True)
+class SearchReport:
+    """What a search did. In a batch the counts add up, and the other fields are those of the hardest search."""
+
+    outcome: str
+    """Why it stopped: "settled" by its evidence, "scanned" every document, or "out_of_time"."""
+    rounds: int
+    ef: int
+    """The effort of its last round."""
+    expected_misses: float
+    """The share of a scan's hits that it reckons to have missed."""
+    entered: int
+    """Documents that entered through the navigation table."""
+    estimated: int
+    """Documents whose score was estimated from their routes."""
+    refined: int
+    """Documents scored on the few vectors that were likely to matter."""
+    rescored: int
+    """Documents scored in full."""
+
+
+Result = TypeVar("Result")
+
+
+class Reported(list[Result]):
+    """A list of results, with the report of the search."""
+
+    report: SearchReport
+
+
+def reported(results: list[Result], fields: dict[str, Any]) -> Reported[Result]:
+    found = Reported(results)
+    found.report = SearchReport(**fields)
+    return found
+
+
 class Recall(float):
     """The mean share of the true best `k` that searches found: a float, with how it was measured."""
 
@@ -36,7 +72,8 @@ class Recall(float):
     """The effort; None for a scan of all stored codes."""
     queries: int
     reference: str
-    """Where the true best came from: "exact" f32 scores, or scores "simulated" from the codes' recorded errors."""
+    """Where the true best came from: the "exact" f32 scores of all documents, the best candidates "reranked" by those
+    scores, or scores "simulated" from the codes' recorded errors."""
 
 
 def recall_from(fields: dict[str, Any]) -> Recall:
@@ -69,6 +106,8 @@ class Info(TypedDict):
     centroids: int
     recall: list[Recall]
     """At the default effort, for a few values of k. Empty for a small index, whose every search is a scan."""
+    recall_holds_for: str | None
+    """The kind of query that it was measured on."""
     tuned: bool
     """Whether that was measured on queries given to `tune`."""
     simd: str
