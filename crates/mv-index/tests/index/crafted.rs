@@ -65,11 +65,11 @@ fn craft_and_use(seeds: std::ops::Range<u64>) {
 
 #[test]
 fn crafted_files_cause_no_panic() {
-    craft_and_use(0..300);
+    craft_and_use(0..150);
 }
 
 #[test]
 #[ignore = "slow: 6,000 files"]
 fn many_crafted_files_cause_no_panic() {
-    craft_and_use(300..6300);
+    craft_and_use(150..6150);
 }

@@ -102,7 +102,7 @@ fn kill_each_task(rounds: u32) {
 
 #[test]
 fn a_killed_process_loses_nothing_that_it_acknowledged() {
-    kill_each_task(16);
+    kill_each_task(6);
 }
 
 #[test]

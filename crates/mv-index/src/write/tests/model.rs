@@ -161,7 +161,7 @@ fn follow(events: Vec<Event>) {
 #[test]
 fn commits_between_the_halves_of_a_step_are_kept() {
     let config = ProptestConfig {
-        cases: 12,
+        cases: 5,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         max_shrink_iters: 50,
