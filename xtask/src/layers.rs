@@ -13,7 +13,7 @@ const ALLOWED: [(&str, &[&str]); 8] = [
     ("mv-kernels", &[]),
     ("mv-quant", &["mv-kernels"]),
     ("mv-graph", &["mv-kernels?", "mv-quant?"]),
-    ("mv-encode", &[]),
+    ("mv-encode", &["mv-kernels"]),
     ("mv-input", &[]),
     ("mv-index", &["mv-kernels", "mv-quant", "mv-graph", "mv-encode?"]),
     ("mv-cli", &["mv-index", "mv-input"]),

@@ -2,6 +2,7 @@
 
 mod commands;
 mod documents;
+mod model;
 mod progress;
 mod queries;
 mod reading;

@@ -7,6 +7,7 @@ use mv_index::metrics::Latency;
 use mv_index::{Index, SearchOptions};
 use mv_input::{Layout, Options, Qrels, Repeats, Role, Source, read_ids, read_texts};
 
+use crate::model::{ModelChoice, Precision};
 use crate::progress::Bar;
 use crate::reading::{Quotes, advised, tell_notes};
 use crate::results::Row;
@@ -43,9 +44,12 @@ pub struct QueryFiles {
     /// Use only the first N queries
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
-    /// The model for text queries, if the index remembers none or its folder has moved
+    /// The model for text queries, if the index remembers none or its files now lie elsewhere
     #[arg(long, value_name = "NAME_OR_FOLDER", conflicts_with = "queries")]
     model: Option<PathBuf>,
+    /// The numbers that the model computes with [default: the quickest that keep its vectors]
+    #[arg(long, value_enum, conflicts_with = "queries")]
+    precision: Option<Precision>,
 }
 
 pub struct Queries {
@@ -99,7 +103,8 @@ impl QueryFiles {
             texts.iter_mut().zip(ids).for_each(|((own, _), id)| *own = id);
         }
         let (ids, texts) = self.select(texts, qrels)?;
-        let questions = text::Questions::encode(index, self.model.as_deref(), &texts, &Bar::new())?;
+        let model = ModelChoice { name: self.model.as_deref(), precision: self.precision };
+        let questions = text::Questions::encode(index, model, &texts, &Bar::new())?;
         Ok(Queries { ids, encoded: Encoded::Text(questions) })
     }
 
@@ -122,7 +127,7 @@ impl QueryFiles {
 
     fn read_texts(&self, path: &Path, options: &Options, index: &Index) -> Result<Vec<(String, String)>> {
         if text::is_files(path) {
-            return text::read_files(path, index);
+            return text::read_files(path, Some(index));
         }
         let mut texts = Vec::new();
         for text in read_texts(path, options)? {

@@ -3,12 +3,16 @@
 
 use std::error::Error;
 use std::io;
+use std::ops::ControlFlow;
 
-use mv_encode::Model;
+use mv_encode::{Model, Precision};
 use serde_json::json;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let model = Model::load(std::env::args().nth(1).ok_or("usage: dump MODEL < requests.jsonl")?)?;
+    let [_, name, precision] = &std::env::args().collect::<Vec<_>>()[..] else {
+        return Err("usage: dump MODEL PRECISION < requests.jsonl".into());
+    };
+    let model = Model::load_with(name, &precision.parse::<Precision>()?.into(), |_| ControlFlow::Continue(()))?;
     for line in io::stdin().lines() {
         let (cut_at, texts): (Option<usize>, Vec<String>) = serde_json::from_str(&line?)?;
         let encodings = match cut_at {

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::{Error, Result};
 
@@ -21,7 +22,17 @@ pub struct Download<'a> {
 
 pub(crate) type Progress<'a> = &'a dyn Fn(Download) -> ControlFlow<()>;
 
-type Find<'a> = Box<dyn Fn(&str) -> Result<Option<PathBuf>> + 'a>;
+/// What is known of a file.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Lookup {
+    Found(PathBuf),
+    Absent,
+    /// It may exist, but cannot be had, for this reason.
+    #[cfg_attr(not(feature = "hub"), expect(dead_code))]
+    Unknown(String),
+}
+
+type Find<'a> = Box<dyn Fn(&str) -> Result<Lookup> + 'a>;
 
 pub(crate) struct Checkpoint<'a> {
     /// Opens the same files again from any working directory.
@@ -35,19 +46,39 @@ impl<'a> Checkpoint<'a> {
         if name_or_folder.is_dir() {
             let folder = name_or_folder.canonicalize().map_err(|cause| Error::file(name_or_folder, cause))?;
             let name = folder.display().to_string();
-            let find = move |file: &str| Ok(Some(folder.join(file)).filter(|path| path.exists()));
+            let find = move |file: &str| look_at(folder.join(file));
             return Ok(Self { name, find: Box::new(find) });
         }
         #[cfg(feature = "hub")]
         if !name_or_folder.exists() {
-            let snapshot = crate::hub::Hub::from_env().snapshot(&name_or_folder.to_string_lossy())?;
-            return Ok(Self { name: snapshot.name(), find: Box::new(move |file| snapshot.find(file, progress)) });
+            let snapshot =
+                crate::hub::Hub::from_variables(variable).snapshot(&name_or_folder.to_string_lossy(), progress)?;
+            return Ok(Self::on_hub(snapshot, progress));
         }
         Err(Error::NotFound(format!("{} is not a model's folder", name_or_folder.display())))
     }
 
+    #[cfg(feature = "hub")]
+    pub fn on_hub(snapshot: crate::hub::Snapshot, progress: Progress<'a>) -> Self {
+        Self { name: snapshot.name(), find: Box::new(move |file| snapshot.find(file, progress)) }
+    }
+
     pub fn require(&self, file: &str) -> Result<PathBuf> {
-        (self.find)(file)?.ok_or_else(|| Error::NotFound(format!("the model {} has no {file}", self.name)))
+        self.optional(file)?.ok_or_else(|| Error::NotFound(format!("the model {} has no {file}", self.name)))
+    }
+
+    /// A file that the checkpoint need not have, but that matters if it does.
+    pub fn optional(&self, file: &str) -> Result<Option<PathBuf>> {
+        match (self.find)(file)? {
+            Lookup::Found(path) => Ok(Some(path)),
+            Lookup::Absent => Ok(None),
+            Lookup::Unknown(reason) => Err(Error::Unavailable { model: self.name.clone(), file: file.into(), reason }),
+        }
+    }
+
+    /// A file that others can stand in for.
+    pub fn if_available(&self, file: &str) -> Result<Option<PathBuf>> {
+        Ok(if let Lookup::Found(path) = (self.find)(file)? { Some(path) } else { None })
     }
 
     pub fn json<T: DeserializeOwned>(&self, file: &str) -> Result<T> {
@@ -55,8 +86,34 @@ impl<'a> Checkpoint<'a> {
     }
 
     pub fn optional_json<T: DeserializeOwned>(&self, file: &str) -> Result<Option<T>> {
-        (self.find)(file)?.map(|path| read_json(&path)).transpose()
+        self.optional(file)?.as_deref().map(read_json).transpose()
     }
+}
+
+/// A broken link is a file that is there and cannot be read.
+fn look_at(path: PathBuf) -> Result<Lookup> {
+    match path.symlink_metadata() {
+        Ok(_) => Ok(Lookup::Found(path)),
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(Lookup::Absent),
+        Err(cause) => Err(Error::file(&path, cause)),
+    }
+}
+
+/// Refuses settings that are given, and differ from the only value that is supported.
+pub(crate) fn require_settings<const N: usize>(json: &Value, supported: [(&str, Value); N]) -> Result<()> {
+    match supported.into_iter().find(|(key, expected)| !json[key].is_null() && json[key] != *expected) {
+        Some((key, expected)) => Err(Error::Unsupported(format!("its {key} is {}, not {expected}", json[key]))),
+        None => Ok(()),
+    }
+}
+
+/// An environment variable that is set and not empty.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub(crate) fn user_cache(variable: impl Fn(&str) -> Option<String>) -> Option<PathBuf> {
+    variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")))
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {
@@ -64,7 +121,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     serde_json::from_str(&read_text(path)?).map_err(|cause| Error::file(path, cause))
 }
 

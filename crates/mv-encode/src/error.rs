@@ -11,8 +11,20 @@ pub enum Error {
     /// The model, or a file that it needs, does not exist.
     #[error("{0}")]
     NotFound(String),
-    /// The checkpoint is not a BERT-based ColBERT model.
-    #[error("unsupported model: {0}; only BERT-based ColBERT checkpoints such as colbert-ir/colbertv2.0 can be loaded")]
+    /// A file that would decide the vectors may exist, but is neither cached nor served.
+    #[error("cannot load {model} without knowing its {file}: {reason}")]
+    Unavailable {
+        /// The model's name.
+        model: String,
+        /// The file's name in the checkpoint.
+        file: String,
+        /// Why it cannot be had.
+        reason: String,
+    },
+    /// The checkpoint would not give the vectors here that it gives in the library that made it.
+    #[error(
+        "unsupported model: {0}; ColBERT checkpoints on BERT or ModernBERT can be loaded, such as colbert-ir/colbertv2.0"
+    )]
     Unsupported(String),
     /// A file is unreadable or damaged.
     #[error("{}: {cause}", path.display())]
@@ -53,6 +65,9 @@ pub enum Error {
         /// The longest allowed.
         max: usize,
     },
+    /// No precision has this name.
+    #[error("the precision must be \"int8\", \"int16\" or \"f32\", not {0:?}")]
+    Precision(String),
     /// The forward pass gave a vector that cannot be scaled to unit length.
     #[error("the model produced a zero, infinite or NaN vector, so its weights are damaged")]
     BadVector,

@@ -1,20 +1,16 @@
-use std::ops::{ControlFlow, Range};
-use std::path::Path;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::bert::{Bert, Config, Sequence};
-use crate::checkpoint::{Checkpoint, Download};
-use crate::layers::Linear;
-use crate::recipe::{Frame, Layout, Recipe};
-use crate::tokenizer::{Token, Tokenizer, Word};
-use crate::weights::Weights;
-use crate::{Error, Result, passages};
+use crate::network::{Head, Network, Sequence};
+use crate::passages::Splitter;
+use crate::prepared::Prepared;
+use crate::recipe::{Extent, Frame, Recipe};
+use crate::tokenizer::Tokenizer;
+use crate::{Error, Precision, Result};
 
-/// Room for the markers and for the longest run of tokens that one character can become.
-const MIN_TOKENS: usize = 8;
 /// Enough rows to pay for reading the weights, and few enough for the activations to stay in the cache.
-const BATCH_TOKENS: usize = 512;
+const BATCH_TOKENS: usize = 128;
 
 /// One text's vectors.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,7 +18,8 @@ const BATCH_TOKENS: usize = 512;
 pub struct Encoding {
     /// Rows of [`Model::dim`] numbers, each of unit length.
     pub vectors: Vec<f32>,
-    /// For each row, the bytes of the text that it stands for; `None` for a marker or a query's `[MASK]`.
+    /// For each row, the bytes of the text that it stands for; `None` for a marker, a prompt's token, white space or
+    /// a query's `[MASK]`.
     pub spans: Vec<Option<Range<usize>>>,
     /// Whether the end of the text was left out, by a call that truncates.
     pub truncated: bool,
@@ -33,58 +30,48 @@ pub struct Encoding {
 /// Encoding runs on the current Rayon pool: inside `ThreadPool::install`, the global pool is never started.
 /// Every length in tokens includes the markers.
 pub struct Model {
-    name: String,
-    tokenizer: Tokenizer,
-    recipe: Recipe,
-    bert: Bert,
-    projections: Vec<Linear>,
+    pub(crate) name: String,
+    pub(crate) identity: String,
+    pub(crate) precision: Precision,
+    pub(crate) dim: usize,
+    pub(crate) max_tokens: usize,
+    pub(crate) tokenizer: Tokenizer,
+    pub(crate) recipe: Recipe,
+    pub(crate) network: Network,
+    pub(crate) head: Head,
+    pub(crate) prepared: Prepared,
 }
 
 impl Model {
-    /// Loads a folder or, if there is none of that name, `owner/model` or `owner/model@revision` from the hub.
-    pub fn load(name_or_folder: impl AsRef<Path>) -> Result<Self> {
-        Self::load_with_progress(name_or_folder, |_| ControlFlow::Continue(()))
-    }
-
-    /// Like [`Model::load`], and reports downloads to `progress`, which can break to cancel them.
-    pub fn load_with_progress(
-        name_or_folder: impl AsRef<Path>,
-        progress: impl Fn(Download) -> ControlFlow<()>,
-    ) -> Result<Self> {
-        // The small files come first, so that most refusals cost no large download.
-        let checkpoint = Checkpoint::open(name_or_folder.as_ref(), &progress)?;
-        let config = Config::load(&checkpoint)?;
-        let max_tokens = config.max_position_embeddings;
-        if max_tokens < MIN_TOKENS {
-            return Err(Error::Unsupported(format!("it reads only {max_tokens} tokens")));
-        }
-        let layout = Layout::detect(&checkpoint)?;
-        let tokenizer = Tokenizer::load(&checkpoint, config.vocab_size)?;
-        let recipe = Recipe::load(&checkpoint, &layout, &tokenizer, max_tokens)?;
-        let weights = Weights::open(checkpoint.require("model.safetensors")?)?;
-        let projections = layout.projections(&checkpoint, &weights, config.hidden_size.get())?;
-        let bert = Bert::load(&config, &weights)?;
-        Ok(Self { name: checkpoint.name, tokenizer, recipe, bert, projections })
-    }
-
     /// A name that loads this same model again: an absolute folder, or `owner/model@commit`.
     pub fn name(&self) -> &str {
         &self.name
     }
 
+    /// A hash of its weights, vocabulary and settings: the same wherever its files lie, at any precision, and in
+    /// every release. It tells models apart, and is no defence against a forged one.
+    pub fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    /// The numbers that it computes with.
+    pub fn precision(&self) -> Precision {
+        self.precision
+    }
+
     /// The number of dimensions of each vector.
     pub fn dim(&self) -> usize {
-        self.projections[self.projections.len() - 1].outputs()
+        self.dim
     }
 
     /// The most tokens that one text can have.
     pub fn max_tokens(&self) -> usize {
-        self.bert.max_tokens()
+        self.max_tokens
     }
 
     /// The document length that the model was trained for (180 unless it says), and so a good one for [`Model::split`].
     pub fn passage_tokens(&self) -> usize {
-        self.recipe.document_length.max(MIN_TOKENS)
+        self.recipe.document_length.max(self.recipe.min_tokens())
     }
 
     /// Encodes queries. A short one is filled to the model's query length, usually 32; a longer one is kept whole,
@@ -120,21 +107,20 @@ impl Model {
     /// Splits a document into passages of at most `max_tokens`, given as byte ranges in order. There is at least one,
     /// and only white space lies outside them. They end at a paragraph, a sentence, a line or a word, by preference.
     pub fn split(&self, text: &str, max_tokens: usize) -> Result<Vec<Range<usize>>> {
-        Ok(passages::split(&self.tokenizer, text, self.check_length(max_tokens)? - self.recipe.document.markers()))
+        let length = self.check_length(max_tokens)?;
+        Ok(Splitter { tokenizer: &self.tokenizer, frame: &self.recipe.document, length }.split(text))
     }
 
     /// For each row that [`Model::encode_documents`] would give, the bytes of the whole word that it is part of; `None`
     /// for a marker. This only tokenizes, so it is quick.
     pub fn document_words(&self, text: &str) -> Vec<Option<Range<usize>>> {
         let frame = &self.recipe.document;
-        let widened =
-            |Word { span, tokens }| tokens.into_iter().map(move |token| Token { span: Some(span.clone()), ..token });
-        let tokens = self.tokenizer.words(text).flat_map(widened).collect();
+        let tokens = frame.prompted(text).tokens(&self.tokenizer, Extent::Word).collect();
         frame.wrap(tokens).tokens.into_iter().filter(|token| frame.keeps(token)).map(|token| token.span).collect()
     }
 
     fn check_length(&self, given: usize) -> Result<usize> {
-        let (min, max) = (MIN_TOKENS, self.max_tokens());
+        let (min, max) = (self.recipe.min_tokens(), self.max_tokens());
         if (min..=max).contains(&given) { Ok(given) } else { Err(Error::Length { given, min, max }) }
     }
 
@@ -142,30 +128,26 @@ impl Model {
         let limit = cut_at.unwrap_or(self.max_tokens());
         let (mut sequences, mut truncated) = (Vec::new(), Vec::new());
         for (index, text) in texts.iter().enumerate() {
-            let mut rest = self.tokenizer.words(text.as_ref()).flat_map(|word| word.tokens);
-            sequences.push(frame.wrap(rest.by_ref().take(limit - frame.markers()).collect()));
+            let prompted = frame.prompted(text.as_ref());
+            let mut rest = prompted.tokens(&self.tokenizer, Extent::Token);
+            sequences.push(frame.wrap(rest.by_ref().take(frame.room(limit)).collect()));
             let is_longer = rest.next().is_some();
             if is_longer && cut_at.is_none() {
                 return Err(Error::TooLong { index, tokens: limit + 1 + rest.count(), limit });
             }
             truncated.push(is_longer);
         }
-        let mut encodings = Vec::with_capacity(texts.len());
-        // One batch per thread at a time bounds the memory. A thread that finishes early helps with the others'.
-        for round in batches(&sequences).chunks(rayon::current_num_threads()) {
-            let done: Vec<_> = round.par_iter().map(|batch| self.encode_batch(batch, frame)).collect::<Result<_>>()?;
-            encodings.extend(done.into_iter().flatten());
-        }
+        // A thread that finds no batch left helps with the others'.
+        let batches = batches(&sequences).into_par_iter().with_max_len(1);
+        let done: Vec<_> = batches.map(|batch| self.encode_batch(batch, frame)).collect::<Result<_>>()?;
+        let mut encodings: Vec<_> = done.into_iter().flatten().collect();
         encodings.iter_mut().zip(truncated).for_each(|(encoding, truncated)| encoding.truncated = truncated);
         Ok(encodings)
     }
 
     fn encode_batch(&self, batch: &[Sequence], frame: &Frame) -> Result<Vec<Encoding>> {
-        let mut rows = self.bert.forward(batch);
-        for projection in &self.projections {
-            projection.apply(&std::mem::take(&mut rows), &mut rows);
-        }
-        let mut rows = rows.chunks_exact(self.dim());
+        let rows = self.network.forward(&self.head, &self.prepared, batch);
+        let mut rows = rows.chunks_exact(self.head.outputs()).map(|row| &row[..self.dim]);
         let collect = |sequence: &Sequence| {
             let mut encoding = Encoding::default();
             encoding.vectors.reserve_exact(sequence.tokens.len() * self.dim());

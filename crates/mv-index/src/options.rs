@@ -109,6 +109,8 @@ pub struct IndexOptions {
     pub accelerated_edges: bool,
     /// The name of the model that made the vectors. The index only keeps it.
     pub model: Option<String>,
+    /// A hash of that model's content, by which a copy of it in any place is known, and another model refused.
+    pub model_identity: Option<String>,
 }
 
 impl IndexOptions {
@@ -125,6 +127,7 @@ impl IndexOptions {
             insertion_order: InsertionOrder::default(),
             accelerated_edges: true,
             model: None,
+            model_identity: None,
         }
     }
 
@@ -135,7 +138,8 @@ impl IndexOptions {
 
     /// Whether the same vectors mean the same to an index with the `other` settings.
     pub(crate) fn has_the_vectors_of(&self, other: &Self) -> bool {
-        self.dim == other.dim && self.metric == other.metric && self.model == other.model
+        let is_same_model = self.model == other.model && self.model_identity == other.model_identity;
+        self.dim == other.dim && self.metric == other.metric && is_same_model
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

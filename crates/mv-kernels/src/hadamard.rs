@@ -34,7 +34,7 @@ fn stage<S: Simd, const SPAN: usize>(simd: S, values: S::Floats) -> S::Floats {
 }
 
 #[inline(always)]
-fn transform<S: Simd>(simd: S, blocks: &mut [Scores]) {
+pub(crate) fn transform<S: Simd>(simd: S, blocks: &mut [Scores]) {
     for block in blocks.iter_mut() {
         let values = stage::<S, 2>(simd, stage::<S, 1>(simd, simd.load(block)));
         *block = simd.store(stage::<S, 8>(simd, stage::<S, 4>(simd, values)));

@@ -6,6 +6,7 @@ mod float_lanes;
 mod hadamard;
 mod isa;
 mod levels;
+mod matrix;
 mod packed;
 mod pair;
 mod sink;
@@ -16,6 +17,7 @@ pub use byte_lanes::ByteLanes;
 pub use float_lanes::{FloatLanes, Measure};
 pub use isa::prefetch;
 pub use levels::LevelRow;
+pub use matrix::{Integers, Line, PANEL, TILE_ROWS};
 pub use packed::{ByteVector, GROUP, pack, packed_len, padded};
 pub use table::{Table, TableRow, lanes_at_least, nth_largest, ones};
 

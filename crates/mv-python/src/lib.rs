@@ -5,6 +5,8 @@
 mod arrays;
 mod errors;
 mod hit;
+#[cfg(feature = "text")]
+mod model;
 mod reader;
 mod request;
 mod similarity;
@@ -28,7 +30,10 @@ mod _native {
 
     #[cfg(feature = "text")]
     #[pymodule_export]
-    use crate::text::{Model, TextIndex, sync};
+    use crate::{
+        model::Model,
+        text::{TextIndex, sync},
+    };
 
     #[pymodule_export]
     const MAX_DOCUMENT_VECTORS: usize = mv_index::limits::MAX_DOCUMENT_VECTORS;

@@ -30,14 +30,16 @@ pub(crate) fn create(
     encoder: Option<&str>,
     target_recall: Option<f32>,
     seed: u64,
-    model: Option<String>,
+    model: Option<(String, String)>,
 ) -> PyResult<()> {
     let mut options = IndexOptions::new(count("dim", dim)?);
     options.metric = metric.parse().map_err(raise)?;
     options.mode = parse_mode(mode).map_err(raise)?;
     options.preset = preset.parse().map_err(raise)?;
     options.encoder = encoder.map(str::parse).transpose().map_err(raise)?;
-    (options.target_recall, options.seed, options.model) = (target_recall, seed, model);
+    options.target_recall = target_recall;
+    options.seed = seed;
+    (options.model, options.model_identity) = model.unzip();
     py.detach(|| Index::create(path, options)).map(drop).map_err(raise)
 }
 

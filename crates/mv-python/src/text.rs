@@ -2,43 +2,19 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use mv_index::text::{self, Length, Location, Marks, Per, Question, SyncOptions, Text, TextHit};
+use mv_index::text::{self, Location, Marks, Per, Question, SyncOptions, Text, TextHit};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 
 use crate::arrays::from_json;
-use crate::errors::{count, in_range, invalid, raise, warn};
+use crate::errors::{count, in_range, raise, warn};
+use crate::model::{Model, length};
 use crate::reader::Reader;
 use crate::request::Request;
 use crate::watch::Watch;
 use crate::writer::Writer;
-
-/// A loaded ColBERT checkpoint.
-#[pyclass(frozen, module = "mv_index._native")]
-pub(crate) struct Model(Arc<text::Model>);
-
-#[pymethods]
-impl Model {
-    #[new]
-    fn new(py: Python<'_>, name_or_folder: PathBuf) -> PyResult<Self> {
-        let mut watch = Watch::new();
-        let progress = watch.progress();
-        watch.run(py, || text::load_model(name_or_folder, &progress)).map(Self)
-    }
-
-    #[getter]
-    fn name(&self) -> &str {
-        self.0.name()
-    }
-
-    #[getter]
-    fn dim(&self) -> usize {
-        self.0.dim()
-    }
-}
 
 /// An index with its model.
 #[pyclass(frozen, module = "mv_index._native")]
@@ -141,12 +117,7 @@ impl TextIndex {
         #[pyo3(from_py_with = in_range)] truncate: Option<i64>,
         #[pyo3(from_py_with = in_range)] pool_factor: i64,
     ) -> PyResult<usize> {
-        let length = match (passage_tokens, truncate) {
-            (None, None) => Length::Split,
-            (Some(tokens), None) => Length::SplitAt(count("passage_tokens", tokens)?),
-            (None, Some(tokens)) => Length::Truncate(count("truncate", tokens)?),
-            (Some(_), Some(_)) => return Err(invalid("give passage_tokens or truncate, not both")),
-        };
+        let length = length(passage_tokens, truncate)?;
         let parse = |(id, text, json): (String, String, Option<String>)| {
             let metadata = json.as_deref().map(serde_json::from_str).transpose();
             let metadata = metadata.map_err(|error| crate::writer::bad_metadata(&id, &error))?;

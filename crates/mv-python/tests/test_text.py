@@ -1,5 +1,9 @@
 """Texts, and folders of them."""
 
+import pickle
+import shutil
+
+import numpy as np
 import pytest
 
 import mv_index
@@ -56,3 +60,29 @@ def test_a_long_question_is_cut_with_a_warning(texts):
 def test_texts_can_be_pooled(texts):
     texts.add_texts("a", "The cat and the dog play in the water.", pool_factor=3)
     assert len(texts["a"].vectors) == 4
+
+
+def test_a_model_encodes_and_reranks_alone(texts):
+    model = mv_index.Model(texts.model)
+    documents = ["The cat and the dog.", "The moon."]
+    (query,) = model.encode_queries("moon")
+    assert np.array_equal(query, texts.encode_query("moon"))
+    scores = mv_index.maxsim(query, model.encode_documents(documents))
+    assert model.rerank("moon", documents, k=1) == [
+        mv_index.Ranked(1, pytest.approx(scores[1]), pytest.approx(scores[1] / 32), 0, "The moon.")
+    ]
+    assert (model.encode_documents([]), model.rerank("moon", [])) == ([], [])
+    assert model.encode_queries([""])[0].shape == (0, model.dim)
+    assert len(model.encode_documents("sea " * 600)[0]) > 600
+    assert len(model.encode_documents("sea " * 600, truncate=20)[0]) == 20
+    with pytest.raises(mv_index.InvalidInputError, match="int8"):
+        mv_index.Model(texts.model, precision="int4")
+
+
+def test_a_given_model_goes_where_the_index_goes(texts, tmp_path):
+    index = mv_index.Index.create(tmp_path / "index", model=shutil.copytree(texts.model, tmp_path / "model"))
+    index.add_texts(["sky"], ["The moon."])
+    shutil.rmtree(tmp_path / "model")
+    opened = mv_index.Index.open(index.path, model=mv_index.Model(texts.model, precision="f32"))
+    sent = pickle.loads(pickle.dumps(opened))
+    assert sent.search("moon") == opened.search("moon") != []

@@ -7,6 +7,7 @@ use mv_index::{Index, IndexOptions};
 use mv_input::{Layout, Options, Source};
 
 use crate::documents::{self, VectorFiles};
+use crate::model::Precision;
 use crate::progress::Bar;
 use crate::reading::{Reading, tell_notes};
 use crate::target::{Settings, Target, require_unused};
@@ -43,6 +44,9 @@ pub struct TextFiles {
     /// A ColBERT checkpoint on the Hugging Face hub or in a folder; the index remembers it
     #[arg(long, value_name = "NAME_OR_FOLDER")]
     pub model: Option<PathBuf>,
+    /// The numbers that the model computes with [default: the quickest that keep its vectors]
+    #[arg(long, value_enum)]
+    pub precision: Option<Precision>,
     /// Split long texts into passages of at most this many tokens [default: the model's own length]
     #[arg(long, value_name = "TOKENS")]
     pub passage_tokens: Option<usize>,

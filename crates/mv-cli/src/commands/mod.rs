@@ -7,9 +7,11 @@ mod compact;
 mod delete;
 mod demo;
 mod diagnose;
+pub mod encode;
 mod eval;
 mod info;
 mod maintain;
+pub mod rerank;
 mod search;
 pub mod sync;
 mod tune;
@@ -28,6 +30,10 @@ pub enum Command {
     Sync(sync::Args),
     /// Find the best documents for a question, or for each query in a file
     Search(search::Args),
+    /// Rank texts for a question, without an index
+    Rerank(rerank::Args),
+    /// Turn texts into vectors, without an index
+    Encode(encode::Args),
     /// Delete documents by id, all or nothing
     Delete(delete::Args),
     /// Merge the segments, and free the space of deleted documents
@@ -55,6 +61,8 @@ impl Command {
             Self::Add(args) => args.run(out),
             Self::Sync(args) => args.run(out),
             Self::Search(args) => args.run(out),
+            Self::Rerank(args) => args.run(out),
+            Self::Encode(args) => args.run(out),
             Self::Delete(args) => args.run(out),
             Self::Compact(args) => args.run(out),
             Self::Maintain(args) => args.run(out),

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::model::Precision;
 use crate::target::Settings;
 use crate::terminal::Format;
 
@@ -15,6 +16,9 @@ pub struct Args {
     /// A ColBERT checkpoint on the Hugging Face hub or in a folder; the index remembers it
     #[arg(long, value_name = "NAME_OR_FOLDER")]
     pub model: Option<PathBuf>,
+    /// The numbers that the model computes with [default: the quickest that keep its vectors]
+    #[arg(long, value_enum)]
+    pub precision: Option<Precision>,
     /// Take only files that match a pattern such as '*.md' or 'src/'; it can be given again
     #[arg(long, value_name = "GLOB")]
     pub include: Vec<String>,

@@ -3,21 +3,22 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use mv_index::text::{Added, Length, Text, TextIndex};
+use mv_index::text::{Added, Text, TextIndex};
 use mv_index::{Index, Writer};
 use mv_input::{Options, read_texts};
 
 use super::files::{self, is_files, tell_skipped};
-use super::{model_for, options_for};
+use super::{length, model_for, options_for};
 use crate::commands::add::{Adding, TextFiles};
 use crate::documents::numbered_id;
+use crate::model::ModelChoice;
 use crate::reading::tell_notes;
 use crate::target::require_unused;
 use crate::terminal::counted;
 
 /// Returns the index, and what was added in words.
 pub fn add(adding: &Adding, path: &Path, given: &TextFiles, options: &Options) -> Result<(Index, String)> {
-    let length = given.truncate.map(Length::Truncate).or(given.passage_tokens.map(Length::SplitAt)).unwrap_or_default();
+    let length = length(given.passage_tokens, given.truncate);
     let progress = adding.target.bar.progress();
     let (index, added) = if is_files(path) {
         let mut folder = files::list(path, adding.target.path)?;
@@ -51,7 +52,7 @@ fn write(
     given: &TextFiles,
     fill: impl FnOnce(&TextIndex, &mut Writer) -> Result<Added>,
 ) -> Result<(Index, Added)> {
-    let model = model_for(&adding.target, given.model.as_deref())?;
+    let model = model_for(&adding.target, ModelChoice { name: given.model.as_deref(), precision: given.precision })?;
     adding.target.write(Some(options_for(&model)), |index, writer| {
         fill(&TextIndex::with_model(index.clone(), model)?.with_pool_factor(adding.pool_factor), writer)
     })
@@ -59,13 +60,18 @@ fn write(
 
 /// `number` is its id if it has none.
 fn converted(found: mv_input::Text, number: String, index: &Index) -> Result<Text> {
-    let mv_input::Text { id, title, mut text, mut metadata } = found;
-    if id.is_none() {
+    if found.id.is_none() {
         require_unused(index, &number)?;
     }
+    Ok(titled(found, number))
+}
+
+/// The title goes before the text, and into the metadata.
+pub(super) fn titled(found: mv_input::Text, number: String) -> Text {
+    let mv_input::Text { id, title, mut text, mut metadata } = found;
     if !title.is_empty() {
         text = format!("{title}\n{text}");
         metadata.insert("title".to_owned(), title.into());
     }
-    Ok(Text { id: id.unwrap_or(number), text, metadata })
+    Text { id: id.unwrap_or(number), text, metadata }
 }

@@ -25,9 +25,9 @@ pub fn list(path: &Path, index: &Path) -> Result<Folder> {
     Ok(folder)
 }
 
-/// Each file's name and text.
-pub fn read_files(path: &Path, index: &Index) -> Result<Vec<(String, String)>> {
-    let mut folder = list(path, index.path())?;
+/// Each file's name and text. The files of `index` are left out.
+pub fn read_files(path: &Path, index: Option<&Index>) -> Result<Vec<(String, String)>> {
+    let mut folder = list(path, index.map_or(Path::new(""), Index::path))?;
     let texts = folder.texts();
     tell_skipped(folder.skipped());
     Ok(texts)

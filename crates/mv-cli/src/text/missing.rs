@@ -11,7 +11,8 @@ use mv_input::Options;
 use serde_json::Value;
 
 use crate::commands::add::{Adding, TextFiles};
-use crate::commands::sync;
+use crate::commands::{encode, rerank, sync};
+use crate::model::ModelChoice;
 use crate::progress::Bar;
 use crate::results::Row;
 
@@ -29,11 +30,19 @@ pub fn sync(_: &sync::Args, _: &mut dyn Write) -> Result<()> {
     bail!(MISSING)
 }
 
+pub fn encode(_: &encode::Args, _: &mut dyn Write) -> Result<()> {
+    bail!(MISSING)
+}
+
+pub fn rerank(_: &rerank::Args) -> Result<Vec<Row>> {
+    bail!(MISSING)
+}
+
 pub fn is_files(path: &Path) -> bool {
     path.is_dir()
 }
 
-pub fn read_files(_: &Path, _: &Index) -> Result<Vec<(String, String)>> {
+pub fn read_files(_: &Path, _: Option<&Index>) -> Result<Vec<(String, String)>> {
     bail!(MISSING)
 }
 
@@ -58,7 +67,7 @@ fn row(Hit { id, score, normalized_score, metadata, .. }: Hit) -> Row {
 pub enum Questions {}
 
 impl Questions {
-    pub fn encode(_: &Index, _: Option<&Path>, _: &[String], _: &Bar) -> Result<Self> {
+    pub fn encode(_: &Index, _: ModelChoice, _: &[String], _: &Bar) -> Result<Self> {
         bail!(MISSING)
     }
 

@@ -1,13 +1,13 @@
 //! Questions in, and passages out.
 
 use std::ops::Range;
-use std::path::Path;
 
 use anyhow::Result;
 use mv_index::metrics::Latency;
 use mv_index::text::{Marks, Per, Question, TextHit, TextIndex, complete};
 use mv_index::{Hit, Index, SearchOptions};
 
+use crate::model::ModelChoice;
 use crate::progress::Bar;
 use crate::results::{InFile, Passage, Row};
 use crate::terminal::tell;
@@ -22,7 +22,7 @@ pub fn best_texts(index: &Index, query: &[f32], found: Vec<Hit>, options: &Searc
     Ok(complete(index, query, found, options, Per::Text)?.into_iter().map(row).collect())
 }
 
-fn row(hit: TextHit) -> Row {
+pub(super) fn row(hit: TextHit) -> Row {
     Row {
         id: hit.id.clone(),
         score: hit.score,
@@ -51,7 +51,7 @@ pub struct Questions {
 }
 
 impl Questions {
-    pub fn encode(index: &Index, model: Option<&Path>, texts: &[String], bar: &Bar) -> Result<Self> {
+    pub fn encode(index: &Index, model: ModelChoice, texts: &[String], bar: &Bar) -> Result<Self> {
         let index = super::open(index, model, bar)?;
         let encoded = index.encode_queries(texts, &bar.progress())?;
         if let Some(note) = index.truncation_note(&encoded) {

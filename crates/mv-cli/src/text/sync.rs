@@ -8,6 +8,7 @@ use mv_index::text::{SyncOptions, Synced, TextIndex};
 use super::files::tell_skipped;
 use super::{model_for, open, options_for};
 use crate::commands::sync::Args;
+use crate::model::ModelChoice;
 use crate::progress::Bar;
 use crate::target::Target;
 use crate::terminal::{self, Format, counted};
@@ -17,12 +18,13 @@ pub fn sync(args: &Args, out: &mut dyn Write) -> Result<()> {
     args.folder.read_dir().with_context(|| args.folder.display().to_string())?;
     let bar = Bar::new();
     let target = Target { path: &args.index, settings: &args.settings, bar: &bar };
+    let choice = ModelChoice { name: args.model.as_deref(), precision: args.precision };
     let is_new = target.existing()?.map_or(Ok(true), |index| index.is_empty())?;
-    let model = is_new.then(|| model_for(&target, args.model.as_deref())).transpose()?;
+    let model = is_new.then(|| model_for(&target, choice)).transpose()?;
     let (index, synced) = target.change(model.as_deref().map(options_for), |index| {
         let with_model = || match model {
             Some(model) => TextIndex::with_model(index.clone(), model),
-            None => open(index, args.model.as_deref(), &bar),
+            None => open(index, choice, &bar),
         };
         Ok(mv_index::text::sync(index, &args.folder, &options(args), with_model, &bar.progress())?)
     })?;

@@ -44,3 +44,21 @@ fn texts_are_split_marked_judged_and_removed_whole() {
     shell.fails("add index --text lines.txt", "--first-id 2");
     shell.fails("add index --text lines.txt --ids lines.txt", "--ids");
 }
+
+#[test]
+#[cfg(feature = "text")]
+fn encoded_and_reranked_texts_agree_with_an_index_of_them() {
+    let shell = Shell::new();
+    shell.lines("texts.tsv", ["pets\tThe cat and the dog.", "夜空\tThe moon and the sun."]);
+    shell.lines("queries.tsv", ["q\tmoon"]);
+    assert!(shell.ok("encode --model MODEL --text texts.tsv -o texts.npz").starts_with("wrote 2 texts as 16 vectors"));
+    shell.write("queries.jsonl", shell.ok("encode --model MODEL --text-queries queries.tsv"));
+    shell.ok("add vectors --vectors texts.npz --encoder f32");
+    let searched = shell.json("search vectors --queries queries.jsonl")[0].take();
+    let ranked = shell.json("rerank moon --model MODEL --text texts.tsv -k 1")[0]["hits"].take();
+    assert_eq!((&searched["query"], &ranked[0]["id"]), (&"q".into(), &"夜空".into()));
+    assert_eq!(ranked.as_array().unwrap().len(), 1);
+    assert!((searched["hits"][0]["score"].as_f64().unwrap() - ranked[0]["score"].as_f64().unwrap()).abs() < 1e-4);
+    assert_eq!(shell.found("search vectors moon --model MODEL --precision f32 -k 1"), ["夜空"]);
+    shell.fails("encode --model MODEL --text texts.tsv -o texts.tsv", "must be an .npz");
+}

@@ -1,8 +1,8 @@
-use mv_encode::{Encoding, Error};
+use mv_encode::{Encoding, Error, Model, Precision};
 use proptest::prelude::*;
 
 use crate::naive::check;
-use crate::tiny::{MODEL, cases};
+use crate::tiny::{Folder, MODEL, cases, least_cosine};
 
 fn document(text: &str) -> Encoding {
     MODEL.encode_documents(&[text]).unwrap().remove(0)
@@ -55,17 +55,26 @@ fn a_text_past_the_limit_is_refused_unless_truncation_is_asked_for() {
     }
 }
 
+#[test]
+fn integers_keep_the_vectors_and_int8_is_the_default() {
+    let folder = Folder::new();
+    let default = Model::load(folder.path()).unwrap();
+    assert_eq!(default.precision(), Precision::Int8);
+    assert!(least_cosine(&default, &MODEL) > 0.999);
+    assert!(least_cosine(&folder.load_at(Precision::Int16), &MODEL) > 0.99999);
+}
+
 proptest! {
     #![proptest_config(cases(12))]
 
     #[test]
     fn vectors_depend_on_neither_batch_nor_threads(texts in prop::collection::vec("[a-z .]{0,300}", 0..20), threads in 1..4usize) {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let together = pool.install(|| MODEL.encode_documents(&texts)).unwrap();
-        prop_assert_eq!(together.len(), texts.len());
-        for (together, alone) in together.iter().zip(texts.iter().map(|text| document(text))) {
-            prop_assert_eq!(&together.spans, &alone.spans);
-            prop_assert!(together.vectors.iter().zip(&alone.vectors).all(|(a, b)| (a - b).abs() < 1e-5));
+        let folder = Folder::new();
+        for model in [Precision::Int8, Precision::Int16, Precision::F32].map(|precision| folder.load_at(precision)) {
+            let together = pool.install(|| model.encode_documents(&texts)).unwrap();
+            let alone: Vec<_> = texts.iter().flat_map(|text| model.encode_documents(&[text]).unwrap()).collect();
+            prop_assert!(together == alone);
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::naive::check;
 use crate::tiny::{DIM, Folder, MODEL, Tensors, safetensors, tensors, vocabulary};
 
 #[track_caller]
-fn check_refusal(folder: &Folder, expected: &str) {
+pub fn check_refusal(folder: &Folder, expected: &str) {
     let message = Model::load(folder.path()).unwrap_err().to_string();
     assert!(message.contains(expected), "{message}");
 }
@@ -55,6 +55,32 @@ fn pylate_settings_are_followed() {
 }
 
 #[test]
+fn prompts_lower_case_and_added_tokens_are_followed() {
+    let folder = pylate();
+    folder.set(
+        "config_sentence_transformers.json",
+        "prompts",
+        json!({"query": "[Q] search: ", "passage": "the text "}),
+    );
+    folder.set("sentence_bert_config.json", "do_lower_case", json!(true));
+    let added = [("[Q] ", 2), ("[D] ", 1), ("seabird", 0)]
+        .map(|(content, id)| json!({"content": content, "id": id, "normalized": true}));
+    folder.set("tokenizer.json", "added_tokens", added.into());
+    let model = folder.load();
+    let document = model.encode_documents(&["Cat SeaBirds"]).unwrap().remove(0);
+    check(&document, "[CLS] [unused0] -the text cat [PAD] s [SEP]");
+    assert_eq!(document.spans[2..5], [None, Some(0..3), Some(4..11)]);
+    check(&model.encode_queries(&["cat"]).unwrap()[0], "[CLS] [unused1] search : cat [SEP]");
+}
+
+#[test]
+fn stanfords_marker_is_the_unknown_token_if_the_vocabulary_lacks_it() {
+    let folder = Folder::new();
+    folder.write("vocab.txt", vocabulary().join("\n").replace("[unused1]", "[other]"));
+    check(&folder.load().encode_documents(&["cat"]).unwrap()[0], "[CLS] [UNK] cat [SEP]");
+}
+
+#[test]
 fn artifact_metadata_is_optional_and_followed() {
     assert_eq!((MODEL.dim(), MODEL.max_tokens(), MODEL.passage_tokens()), (DIM, 512, 180));
     let folder = Folder::new();
@@ -78,7 +104,7 @@ fn the_way_files_were_saved_changes_nothing() {
     let tensors = tensors().into_iter().map(|(name, tensor)| (old_name(name), tensor)).collect();
     for dtype in [Dtype::F32, Dtype::BF16] {
         folder.write("model.safetensors", safetensors(&tensors, dtype));
-        let model = Model::load(folder.load().name()).unwrap();
+        let model = folder.load();
         assert_eq!(model.encode_documents(&["The sea"]).unwrap(), MODEL.encode_documents(&["The sea"]).unwrap());
     }
 }
@@ -86,7 +112,7 @@ fn the_way_files_were_saved_changes_nothing() {
 #[test]
 fn other_models_are_refused_by_cause() {
     for (file, key, value, expected) in [
-        ("config.json", "model_type", json!("modernbert"), "model_type is \"modernbert\""),
+        ("config.json", "model_type", json!("roberta"), "model_type is \"roberta\""),
         ("config.json", "hidden_act", json!("relu"), "hidden_act"),
         ("config.json", "position_embedding_type", json!("alibi"), "alibi"),
         ("config.json", "num_attention_heads", json!(5), "5 heads"),
@@ -94,10 +120,12 @@ fn other_models_are_refused_by_cause() {
         ("config.json", "num_hidden_layers", json!(1u64 << 40), "layer.2.attention.self.query.weight is missing"),
         ("config.json", "intermediate_size", json!(1u64 << 40), "has the shape [40, 32]"),
         ("config.json", "vocab_size", json!(10), "vocab_size is 10"),
-        ("tokenizer.json", "pre_tokenizer", json!({"type": "ByteLevel"}), "ByteLevel"),
+        ("tokenizer.json", "pre_tokenizer", json!({"type": "Whitespace"}), "Whitespace"),
         ("tokenizer.json", "normalizer", json!({"type": "NFC"}), "not BERT's WordPiece"),
-        ("1_Dense/config.json", "use_residual", json!(true), "residual"),
-        ("1_Dense/config.json", "activation_function", json!("Tanh"), "activation"),
+        ("tokenizer_config.json", "tokenizer_class", json!("BertJapaneseTokenizer"), "BertJapaneseTokenizer"),
+        ("config.json", "tokenizer_class", json!("BertJapaneseTokenizer"), "BertJapaneseTokenizer"),
+        ("1_Dense/config.json", "use_residual", json!(true), "residual.weight is missing"),
+        ("1_Dense/config.json", "activation_function", json!("Mish"), "activation"),
         ("config_sentence_transformers.json", "query_prefix", json!("[X]"), "has no \"[X]\""),
         ("config_sentence_transformers.json", "default_prompt_name", json!("query"), "prompt"),
     ] {
@@ -136,8 +164,11 @@ fn missing_and_damaged_files_are_named() {
 
 #[test]
 fn damaged_weights_give_an_error_and_not_nan() {
-    let (folder, mut tensors) = (Folder::new(), tensors());
-    tensors.get_mut("linear.weight").unwrap().1[0] = f32::NAN;
-    folder.write("model.safetensors", safetensors(&tensors, Dtype::F32));
-    assert!(matches!(folder.load().encode_documents(&["sea"]), Err(Error::BadVector)));
+    for name in ["linear.weight", "bert.encoder.layer.0.intermediate.dense.weight"] {
+        let (folder, mut tensors) = (Folder::new(), tensors());
+        tensors.get_mut(name).unwrap().1[0] = f32::NAN;
+        folder.write("model.safetensors", safetensors(&tensors, Dtype::F32));
+        let model = Model::load(folder.path()).unwrap();
+        assert!(matches!(model.encode_documents(&["sea"]), Err(Error::BadVector)), "{name}");
+    }
 }

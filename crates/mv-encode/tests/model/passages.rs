@@ -1,3 +1,4 @@
+use mv_encode::Model;
 use proptest::prelude::*;
 
 use crate::tiny::{MODEL, cases};
@@ -37,17 +38,21 @@ proptest! {
 
     #[test]
     fn passages_fit_and_lose_nothing(text in "([a-zé]{1,30}|the|\\. |\n| |\u{301}|한|\u{b}|\\PC){0,60}", max_tokens in 8..40usize) {
-        let ranges = MODEL.split(&text, max_tokens).unwrap();
-        let mut end = 0;
-        for range in &ranges {
-            prop_assert!(text[end..range.start].trim().is_empty());
-            end = range.end;
-        }
-        prop_assert!(text[end..].trim().is_empty());
-        let passages: Vec<_> = ranges.into_iter().map(|range| &text[range]).collect();
-        for (passage, encoding) in passages.iter().zip(MODEL.encode_documents_truncated(&passages, max_tokens).unwrap()) {
-            prop_assert!(!encoding.truncated);
-            prop_assert!(encoding.spans.into_iter().flatten().all(|span| passage.get(span).is_some()));
-        }
+        check_split(&MODEL, &text, max_tokens);
+    }
+}
+
+pub fn check_split(model: &Model, text: &str, max_tokens: usize) {
+    let ranges = model.split(text, max_tokens).unwrap();
+    let mut end = 0;
+    for range in &ranges {
+        assert!(text[end..range.start].trim().is_empty());
+        end = range.end;
+    }
+    assert!(text[end..].trim().is_empty());
+    let passages: Vec<_> = ranges.into_iter().map(|range| &text[range]).collect();
+    for (passage, encoding) in passages.iter().zip(model.encode_documents_truncated(&passages, max_tokens).unwrap()) {
+        assert!(!encoding.truncated);
+        assert!(encoding.spans.into_iter().flatten().all(|span| passage.get(span).is_some()));
     }
 }

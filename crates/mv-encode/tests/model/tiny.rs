@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use half::{bf16, f16};
-use mv_encode::Model;
+use mv_encode::{Model, Precision};
 use proptest::test_runner::{Config, RngSeed};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -27,7 +28,19 @@ const WORDS: &str = "the of and to in is are was on for with it that this what w
     blue river city train music book cell virus protein vector search index query graph text mask sep play sleep \
     eat run fly swim turn rise ##ing ##ed ##es ##er 中 文 。";
 
-pub static MODEL: LazyLock<Model> = LazyLock::new(|| Model::load(FIXTURE).unwrap());
+/// In f32, which the naive pass can check.
+pub static MODEL: LazyLock<Model> = LazyLock::new(|| load(Path::new(FIXTURE), Precision::F32));
+
+fn load(folder: &Path, precision: Precision) -> Model {
+    Model::load_with(folder, &precision.into(), |_| ControlFlow::Continue(())).unwrap()
+}
+
+/// Among the vectors that two models make of one text.
+pub fn least_cosine(a: &Model, b: &Model) -> f32 {
+    let [a, b] = [a, b].map(|model| model.encode_documents(&[WORDS]).unwrap().remove(0).vectors);
+    let products: Vec<f32> = a.iter().zip(b).map(|(a, b)| a * b).collect();
+    products.chunks(DIM).map(|row| row.iter().sum()).fold(1.0, f32::min)
+}
 
 pub fn cases(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -43,19 +56,32 @@ pub fn vocabulary() -> Vec<String> {
 /// Shapes and values by name.
 pub type Tensors = BTreeMap<String, (Vec<usize>, Vec<f32>)>;
 
-pub fn tensors() -> Tensors {
-    let mut rng = ChaCha8Rng::seed_from_u64(1);
-    let mut tensors = Tensors::new();
-    let mut add = |name: String, shape: &[usize], centre: f32, spread: f32| {
+/// Makes tensors of seeded values.
+pub struct Random(ChaCha8Rng, Tensors);
+
+impl Random {
+    pub fn new() -> Self {
+        Self(ChaCha8Rng::seed_from_u64(1), Tensors::new())
+    }
+
+    pub fn add(&mut self, name: String, shape: &[usize], centre: f32, spread: f32) {
         // Rounded to bf16, so that every number type stores the same model.
-        let mut value = || bf16::from_f32(centre + spread * ((rng.next_u32() % 513) as f32 / 256.0 - 1.0)).to_f32();
-        tensors.insert(name, (shape.to_vec(), (0..shape.iter().product()).map(|_| value()).collect()));
-    };
+        let mut value = || bf16::from_f32(centre + spread * ((self.0.next_u32() % 513) as f32 / 256.0 - 1.0)).to_f32();
+        self.1.insert(name, (shape.to_vec(), (0..shape.iter().product()).map(|_| value()).collect()));
+    }
+
+    pub fn take(&mut self) -> Tensors {
+        std::mem::take(&mut self.1)
+    }
+}
+
+pub fn tensors() -> Tensors {
+    let mut random = Random::new();
     // Words outweigh positions and context, so that a search finds the query's words.
     for (table, rows, spread) in
         [("word", vocabulary().len(), 1.0), ("position", POSITIONS, 0.125), ("token_type", 2, 0.125)]
     {
-        add(format!("bert.embeddings.{table}_embeddings.weight"), &[rows, WIDTH], 0.0, spread);
+        random.add(format!("bert.embeddings.{table}_embeddings.weight"), &[rows, WIDTH], 0.0, spread);
     }
     let mut norms = vec!["bert.embeddings".to_owned()];
     for layer in (0..LAYERS).map(|index| format!("bert.encoder.layer.{index}")) {
@@ -67,17 +93,17 @@ pub fn tensors() -> Tensors {
             ("intermediate.dense", INNER, WIDTH, 0.5),
             ("output.dense", WIDTH, INNER, 0.125),
         ] {
-            add(format!("{layer}.{name}.weight"), &[outputs, inputs], 0.0, spread);
-            add(format!("{layer}.{name}.bias"), &[outputs], 0.0, 0.125);
+            random.add(format!("{layer}.{name}.weight"), &[outputs, inputs], 0.0, spread);
+            random.add(format!("{layer}.{name}.bias"), &[outputs], 0.0, 0.125);
         }
         norms.extend([format!("{layer}.attention.output"), format!("{layer}.output")]);
     }
     for norm in norms {
-        add(format!("{norm}.LayerNorm.weight"), &[WIDTH], 1.0, 0.25);
-        add(format!("{norm}.LayerNorm.bias"), &[WIDTH], 0.0, 0.125);
+        random.add(format!("{norm}.LayerNorm.weight"), &[WIDTH], 1.0, 0.25);
+        random.add(format!("{norm}.LayerNorm.bias"), &[WIDTH], 0.0, 0.125);
     }
-    add("linear.weight".into(), &[DIM, WIDTH], 0.0, 0.5);
-    tensors
+    random.add("linear.weight".into(), &[DIM, WIDTH], 0.0, 0.5);
+    random.take()
 }
 
 pub fn safetensors(tensors: &Tensors, dtype: Dtype) -> Vec<u8> {
@@ -126,7 +152,11 @@ impl Folder {
     }
 
     pub fn load(&self) -> Model {
-        Model::load(self.path()).unwrap()
+        self.load_at(Precision::F32)
+    }
+
+    pub fn load_at(&self, precision: Precision) -> Model {
+        load(self.path(), precision)
     }
 }
 

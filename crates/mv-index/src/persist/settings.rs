@@ -38,6 +38,7 @@ impl IndexOptions {
             insertion_order: ORDERS.name(self.insertion_order),
             accelerated_edges: self.accelerated_edges,
             model: self.model.clone(),
+            model_identity: self.model_identity.clone(),
         }
     }
 
@@ -53,6 +54,7 @@ impl IndexOptions {
             insertion_order: ORDERS.choice(&data.insertion_order)?,
             accelerated_edges: data.accelerated_edges,
             model: data.model.clone(),
+            model_identity: data.model_identity.clone(),
         };
         options.validate().map_err(|error| error.to_string())?;
         Ok(options)

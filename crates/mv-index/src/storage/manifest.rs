@@ -41,6 +41,8 @@ pub(crate) struct OptionsData {
     pub(crate) insertion_order: String,
     pub(crate) accelerated_edges: bool,
     pub(crate) model: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) model_identity: Option<String>,
 }
 
 /// What has happened since the last training and the last calibration.

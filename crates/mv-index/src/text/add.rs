@@ -1,17 +1,13 @@
 //! Splitting, encoding and writing texts.
 
-use std::ops::Range;
-
 use serde_json::{Map, Value};
 
+use super::encoder::{Load, bury_if_wordless};
 use super::ids::{SEPARATOR, delete, passage_id};
 use super::{EncodedText, FILE_FIELD, SOURCE_FIELD, TEXT_FIELD, TextIndex};
 use crate::error::require;
 use crate::pooling::pool_all;
-use crate::{Error, Progress, Result, Stage, Writer, in_pool};
-
-/// About a second of BERT's work for one thread, so that progress shows and a cancellation is heard.
-const BATCH_BYTES_PER_THREAD: usize = 2400;
+use crate::{Error, Progress, Result, Stage, Writer};
 
 /// A text to add.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -111,8 +107,7 @@ pub(super) struct Batch<'a> {
     total: usize,
     progress: &'a Progress,
     pending: Vec<Pending>,
-    bytes: usize,
-    full_bytes: usize,
+    load: Load,
     pub added: Added,
 }
 
@@ -124,8 +119,7 @@ struct Pending {
 impl<'a> Batch<'a> {
     pub fn new(texts: &'a TextIndex, length: Length, total: usize, progress: &'a Progress) -> Result<Self> {
         progress.report(Stage::Embedding, 0, total)?;
-        let full_bytes = BATCH_BYTES_PER_THREAD * in_pool(rayon::current_num_threads);
-        Ok(Self { texts, length, total, progress, pending: Vec::new(), bytes: 0, full_bytes, added: Added::default() })
+        Ok(Self { texts, length, total, progress, pending: Vec::new(), load: Load::new(), added: Added::default() })
     }
 
     /// `fields_at` gives the metadata of the passage that starts at this byte. It is called in order.
@@ -136,28 +130,15 @@ impl<'a> Batch<'a> {
         text: &str,
         mut fields_at: impl FnMut(usize) -> Map<String, Value>,
     ) -> Result<()> {
-        for (number, range) in self.split(text)?.into_iter().enumerate() {
-            self.bytes += range.len() + 1;
+        for (number, range) in self.length.split(&self.texts.model, text)?.into_iter().enumerate() {
             let metadata = fields_at(range.start);
-            self.pending.push(Pending { number, passage: Text { id: id.into(), text: text[range].into(), metadata } });
-            if self.bytes >= self.full_bytes {
+            let passage = &text[range];
+            self.pending.push(Pending { number, passage: Text { id: id.into(), text: passage.into(), metadata } });
+            if self.load.is_filled_by(passage) {
                 self.write(writer)?;
             }
         }
         Ok(())
-    }
-
-    fn split(&self, text: &str) -> Result<Vec<Range<usize>>> {
-        let tokens = match self.length {
-            Length::Split => self.texts.model.passage_tokens(),
-            Length::SplitAt(tokens) => tokens,
-            Length::Truncate(_) => {
-                let start = text.len() - text.trim_start().len();
-                let whole = start..start + text.trim().len();
-                return Ok(vec![whole]);
-            }
-        };
-        Ok(self.texts.model.split(text, tokens)?)
     }
 
     /// Encodes and writes all that is waiting.
@@ -179,21 +160,14 @@ impl<'a> Batch<'a> {
             writer.add(&passage_id(&id, number), &encoding.vectors, Some(&metadata.into()))?;
             self.added.passages += 1;
         }
-        self.bytes = 0;
         self.progress.report(Stage::Embedding, self.added.texts, self.total)
     }
 
     fn encode(&self) -> Result<Vec<EncodedText>> {
         let TextIndex { index, model, pool_factor } = self.texts;
         let texts: Vec<&str> = self.pending.iter().map(|pending| pending.passage.text.as_str()).collect();
-        let mut encodings = in_pool(|| match self.length {
-            Length::Truncate(tokens) => model.encode_documents_truncated(&texts, tokens),
-            _ => model.encode_documents(&texts),
-        })?;
-        // The markers of a text without words are near every query. Turned around, the first is far from all.
-        for wordless in encodings.iter_mut().filter(|encoding| encoding.spans.iter().all(Option::is_none)) {
-            wordless.vectors = wordless.vectors[..model.dim()].iter().map(|x| -x).collect();
-        }
+        let mut encodings = self.length.encode(model, &texts)?;
+        encodings.iter_mut().for_each(|encoding| bury_if_wordless(encoding, model.dim()));
         if *pool_factor != 1 {
             let named = self.pending.iter().zip(&encodings);
             let documents: Vec<_> =

@@ -3,6 +3,7 @@
 //! Each passage is one document of the index. A text's first passage has the text's id, and later ones have that id,
 //! the control character U+001F and their number. Their metadata holds the text's own fields, and [`TEXT_FIELD`] and
 //! [`SOURCE_FIELD`]; for a text from a file also [`FILE_FIELD`]. [`sync`] keeps an index in step with a folder.
+//! [`encode_documents`], [`encode_queries`] and [`rerank`] need no index.
 //!
 //! ```no_run
 //! use mv_index::text::{Length, Per, Text, TextIndex, load_model};
@@ -22,26 +23,30 @@
 //! ```
 
 mod add;
+mod encoder;
 mod files;
 mod ids;
 mod marks;
+mod model;
 mod question;
+mod rerank;
 mod search;
 
-use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
 pub use add::{Added, Length, Text};
+pub use encoder::{encode_documents, encode_queries, truncation_note};
 pub use files::{Folder, Reason, Selection, Skipped, SyncOptions, Synced, sync};
 pub use ids::{delete, passage_ids};
 pub use marks::{Location, Marks};
-pub use mv_encode::{Encoding as EncodedText, Model};
+pub use model::{load_model, load_model_with};
+pub use mv_encode::{Cache, Encoding as EncodedText, LoadOptions, Model, Precision};
 pub use question::Question;
+pub use rerank::{Ranked, rerank};
 pub use search::{Per, TextHit, complete, search};
 
-use crate::error::require;
-use crate::{Error, Index, IndexOptions, Progress, Result, Stage};
+use crate::{Index, IndexOptions, Progress, Result};
 
 /// The metadata field that holds a passage's text.
 pub const TEXT_FIELD: &str = "_text";
@@ -49,19 +54,6 @@ pub const TEXT_FIELD: &str = "_text";
 pub const SOURCE_FIELD: &str = "_text_id";
 /// The metadata field that says which file a passage is from, and where in it.
 pub const FILE_FIELD: &str = "_text_file";
-
-/// Loads a checkpoint from a folder or from the hub, and reports downloads as [`Stage::Downloading`].
-pub fn load_model(name_or_folder: impl AsRef<Path>, progress: &Progress) -> Result<Arc<Model>> {
-    let report = |download: mv_encode::Download| {
-        let reported =
-            progress.report(Stage::Downloading, download.received as usize, download.total.unwrap_or(0) as usize);
-        if reported.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    };
-    match Model::load_with_progress(name_or_folder, report) {
-        Err(mv_encode::Error::Cancelled) => Err(Error::Cancelled),
-        loaded => Ok(Arc::new(loaded?)),
-    }
-}
 
 /// An index, and the model that makes its vectors. Clones share both.
 #[derive(Clone, Debug)]
@@ -72,31 +64,25 @@ pub struct TextIndex {
 }
 
 impl TextIndex {
-    /// Makes an empty index that remembers the model, whose dimension and name replace those in `options`.
+    /// Makes an empty index that remembers the model: see [`IndexOptions::for_model`].
     pub fn create(path: impl AsRef<Path>, model: Arc<Model>, options: IndexOptions) -> Result<Self> {
-        let options = IndexOptions { dim: model.dim(), model: Some(model.name().to_owned()), ..options };
-        Ok(Self { index: Index::create(path, options)?, model, pool_factor: 1 })
+        Ok(Self { index: Index::create(path, options.for_model(&model))?, model, pool_factor: 1 })
     }
 
     /// Loads the model that the index remembers.
     pub fn open(index: Index, progress: &Progress) -> Result<Self> {
-        let unnamed = "the index was built from vectors, so it takes no text unless you give the model that made them";
-        let name = index.options()?.model.ok_or_else(|| Error::Invalid(unnamed.into()))?;
-        require!(!has_moved(&name), "the index's model is no longer at {name:?}; give its new folder as the model");
-        Self::with_model(index, load_model(name, progress)?)
+        Self::open_with(index, &LoadOptions::default(), progress)
     }
 
-    /// Uses a loaded model. It must be the one that the index remembers, unless there is none or its folder has moved.
+    /// Like [`TextIndex::open`], with options. Any precision suits any index.
+    pub fn open_with(index: Index, options: &LoadOptions, progress: &Progress) -> Result<Self> {
+        let model = load_model_with(index.options()?.model_to_load()?, options, progress)?;
+        Self::with_model(index, model)
+    }
+
+    /// Uses a loaded model. If the index remembers one, it must have the same [identity](Model::identity).
     pub fn with_model(index: Index, model: Arc<Model>) -> Result<Self> {
-        if let Some(name) = index.options()?.model {
-            require!(name == model.name() || has_moved(&name), "the index's model is {name:?}, not {:?}", model.name());
-        }
-        require!(
-            model.dim() == index.dim(),
-            "the model makes vectors of dimension {}, but the index has dimension {}",
-            model.dim(),
-            index.dim()
-        );
+        index.options()?.require_model(&model)?;
         Ok(Self { index, model, pool_factor: 1 })
     }
 
@@ -119,8 +105,4 @@ impl TextIndex {
     pub fn model(&self) -> &Arc<Model> {
         &self.model
     }
-}
-
-fn has_moved(model: &str) -> bool {
-    Path::new(model).is_absolute() && !Path::new(model).exists()
 }

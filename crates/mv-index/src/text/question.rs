@@ -3,12 +3,10 @@
 use std::ops::Deref;
 use std::time::Instant;
 
-use super::{EncodedText, TextIndex};
+use super::{EncodedText, TextIndex, encode_queries, truncation_note};
 use crate::metrics::Latency;
-use crate::{Progress, Result, Stage, in_pool};
+use crate::{Progress, Result};
 
-/// As many as fill one of the encoder's batches.
-const QUERIES_PER_THREAD: usize = 16;
 const TIMED_QUESTIONS: usize = 25;
 
 /// A question with its vectors. A blank one has none, and finds nothing. One that is too long for the model has those
@@ -42,13 +40,8 @@ impl TextIndex {
 
     /// Encodes many questions, on all cores.
     pub fn encode_queries(&self, texts: &[impl AsRef<str> + Sync], progress: &Progress) -> Result<Vec<Question>> {
-        let mut questions = Vec::with_capacity(texts.len());
-        for batch in texts.chunks(QUERIES_PER_THREAD * in_pool(rayon::current_num_threads)) {
-            progress.report(Stage::Embedding, questions.len(), texts.len())?;
-            let encodings = batch.iter().zip(in_pool(|| self.model.encode_queries_truncated(batch))?);
-            questions.extend(encodings.map(|(text, encoded)| Question { text: text.as_ref().to_owned(), encoded }));
-        }
-        Ok(questions)
+        let encodings = texts.iter().zip(encode_queries(&self.model, texts, progress)?);
+        Ok(encodings.map(|(text, encoded)| Question { text: text.as_ref().to_owned(), encoded }).collect())
     }
 
     /// How long encoding one question takes, from a few of these.
@@ -63,7 +56,6 @@ impl TextIndex {
 
     /// What to tell the user if some of these questions were too long for the model.
     pub fn truncation_note(&self, questions: &[Question]) -> Option<String> {
-        let (cut, limit) = (questions.iter().filter(|question| question.truncated).count(), self.model.max_tokens());
-        (cut > 0).then(|| format!("{cut} of {} queries had to be cut at the model's {limit} tokens", questions.len()))
+        truncation_note(&self.model, questions.iter().map(|question| &question.encoded))
     }
 }

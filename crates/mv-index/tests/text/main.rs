@@ -1,6 +1,7 @@
 //! Texts through the tiny checkpoint, which matches identical words.
 #![cfg(feature = "text")]
 
+mod model;
 mod sync;
 
 use mv_index::text::{Length, Per, Text, TextIndex, load_model, passage_ids};

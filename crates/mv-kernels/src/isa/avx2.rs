@@ -58,6 +58,8 @@ macro_rules! on_halves {
 impl Simd for Avx2 {
     const FLOAT_ROWS: usize = 6;
     const BYTE_ROWS: usize = 4;
+    // Two products with full bytes would overflow 16 bits.
+    const MIDDLE_INPUT: f32 = 64.0;
 
     type Floats = [__m256; 2];
     type Sums = Sums;
@@ -122,6 +124,14 @@ impl Simd for Avx2 {
             *long = unsafe { pinned(_mm256_add_epi32(*long, _mm256_madd_epi16(short, _mm256_set1_epi16(1)))) };
         }
         Sums { long: sums.long, ..self.no_sums() }
+    }
+
+    #[inline(always)]
+    fn add_pair_products(self, mut sums: Sums, pair: [i16; 2], lanes: &[i16; 32]) -> Sums {
+        for (sum, half) in sums.long.iter_mut().zip(cast::<_, [__m256i; 2]>(*lanes)) {
+            *sum = unsafe { pinned(_mm256_add_epi32(*sum, _mm256_madd_epi16(_mm256_set1_epi32(cast(pair)), half))) };
+        }
+        sums
     }
 
     #[inline(always)]

@@ -35,6 +35,7 @@ macro_rules! on_register {
 impl Simd for Avx512 {
     const FLOAT_ROWS: usize = 8;
     const BYTE_ROWS: usize = 8;
+    const PANEL_BLOCKS: usize = 2;
 
     type Floats = __m512;
     type Sums = __m512i;
@@ -81,6 +82,11 @@ impl Simd for Avx512 {
     #[inline(always)]
     fn add_products(self, sums: __m512i, levels: [u8; 4], lanes: &[i8; 64], _: bool) -> __m512i {
         unsafe { _mm512_dpbusd_epi32(sums, _mm512_set1_epi32(cast(levels)), cast(*lanes)) }
+    }
+
+    #[inline(always)]
+    fn add_pair_products(self, sums: __m512i, pair: [i16; 2], lanes: &[i16; 32]) -> __m512i {
+        unsafe { _mm512_dpwssd_epi32(sums, _mm512_set1_epi32(cast(pair)), cast(*lanes)) }
     }
 
     #[inline(always)]

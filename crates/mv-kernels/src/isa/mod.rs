@@ -27,6 +27,10 @@ pub(crate) trait Simd: Copy {
     const FLOAT_ROWS: usize;
     /// The same for the byte kernel.
     const BYTE_ROWS: usize;
+    /// How many blocks of outputs a matrix product keeps in registers for each of those rows: 1 or 2.
+    const PANEL_BLOCKS: usize = 1;
+    /// The level that stands for an input of zero in a matrix product. Levels stay below twice this.
+    const MIDDLE_INPUT: f32 = 128.0;
 
     type Floats: Pod;
     /// Running integer dot products, one per lane.
@@ -67,6 +71,8 @@ pub(crate) trait Simd: Copy {
     fn flush(self, sums: Self::Sums) -> Self::Sums {
         sums
     }
+    /// Adds to each lane the dot product of `pair` with that lane's two numbers of `lanes`. It needs no flush.
+    fn add_pair_products(self, sums: Self::Sums, pair: [i16; 2], lanes: &[i16; 32]) -> Self::Sums;
     /// The totals of flushed sums.
     fn totals(self, sums: Self::Sums) -> Self::Floats;
 }

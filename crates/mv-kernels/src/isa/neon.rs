@@ -105,6 +105,11 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
+    fn add_pair_products(self, sums: Self::Sums, pair: [i16; 2], lanes: &[i16; 32]) -> Self::Sums {
+        cast(Portable.add_pair_products(cast(sums), pair, lanes))
+    }
+
+    #[inline(always)]
     fn totals(self, sums: Self::Sums) -> f32x16 {
         Portable.totals(cast(sums))
     }

@@ -64,6 +64,11 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
+    fn add_pair_products(self, sums: i32x16, pair: [i16; 2], lanes: &[i16; 32]) -> i32x16 {
+        sums + cast::<_, i16x32>([pair; 16]).dot(cast(*lanes))
+    }
+
+    #[inline(always)]
     fn totals(self, sums: i32x16) -> f32x16 {
         sums.round_float()
     }

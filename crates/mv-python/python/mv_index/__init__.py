@@ -6,6 +6,7 @@ hits = index.search(query, k=10)
 """
 
 from ._index import Index
+from ._model import Model, Ranked
 from ._native import VERSION as __version__
 from ._native import Hit, edge_weight
 from ._results import Document, Info, Match, Recall, Reported, SearchReport
@@ -42,9 +43,11 @@ __all__ = [
     "InvalidInputError",
     "Location",
     "Match",
+    "Model",
     "ModelError",
     "NestedWriteError",
     "NewerFormatError",
+    "Ranked",
     "Recall",
     "Reported",
     "SearchReport",

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, cast
 
 from . import _native
 from ._batch import Batch, count_in
 from ._inputs import Ids, Metadata, Vectors, as_array, as_ids, as_new_ids, as_strings, metadata_json, metadata_list
+from ._model import ModelLike, as_model
 from ._results import Document, Info, Match, Recall, recall_from
-from ._text import TextCalls, load_model
+from ._text import TextCalls
 from .errors import InputTypeError, InvalidInputError, UnknownIdError
 
 _DELETES_AT_ONCE = 1 << 16
@@ -40,7 +42,7 @@ class Index(TextCalls):
         encoder: str | None = None,
         target_recall: float | None = None,
         seed: int = 0,
-        model: str | os.PathLike[str] | None = None,
+        model: ModelLike | None = None,
     ) -> "Index":
         """Makes an empty index in a folder that is missing or empty.
 
@@ -50,28 +52,28 @@ class Index(TextCalls):
         encoder: the stored codes, such as "f16" or "sq8", in place of the preset's choice.
         target_recall: the recall to keep, in place of the preset's.
         seed: the same documents and seed give the same index.
-        model: a ColBERT checkpoint (a hub name or a folder) for `add_texts` and text queries. It gives `dim`.
+        model: a `Model`, or its hub name or folder, for `add_texts` and text queries. It gives `dim`.
         """
         if not 0 <= seed < 1 << 64:
             raise InvalidInputError(f"seed must be from 0 to 2**64 - 1, not {seed}")
-        loaded, name = None, None
+        loaded, remembered = None, None
         if model is not None:
-            loaded = load_model(model)
+            loaded = as_model(model)
             if dim not in (None, loaded.dim):
                 raise InvalidInputError(f"dim is {dim}, but the model makes vectors of dimension {loaded.dim}")
-            dim, name = loaded.dim, loaded.name
+            dim, remembered = loaded.dim, (loaded.name, loaded.identity)
         if dim is None:
             raise InvalidInputError("give the vectors' dimension as dim, or a model")
-        _native.create(path, dim, metric, mode, preset, encoder, target_recall, seed, name)
+        _native.create(path, dim, metric, mode, preset, encoder, target_recall, seed, remembered)
         return cls(path)._using(loaded)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str], *, model: str | os.PathLike[str] | None = None) -> "Index":
+    def open(cls, path: str | os.PathLike[str], *, model: ModelLike | None = None) -> "Index":
         """Opens an index. Its files are mapped, not read, so this is quick at any size.
 
-        model: needed for text only if the index remembers none, or its model's folder has moved.
+        model: for text, if the index remembers none, its model now lies elsewhere, or you want another precision.
         """
-        return cls(path)._using(None if model is None else load_model(model))
+        return cls(path)._using(None if model is None else as_model(model))
 
     def add(
         self,
@@ -174,8 +176,9 @@ class Index(TextCalls):
     def __iter__(self) -> Iterator[str]:
         return iter(self.ids())
 
-    def __reduce__(self) -> tuple[type["Index"], tuple[str]]:
-        return type(self), (str(self.path),)
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The model that the index remembers may be out of reach, so one that was given goes along.
+        return partial(type(self).open, model=self._given_model), (str(self.path),)
 
     def __repr__(self) -> str:
         return f"Index({str(self.path)!r})"

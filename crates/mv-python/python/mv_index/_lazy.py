@@ -26,7 +26,7 @@ class LazyIndex:
     def get(self) -> Index | None:
         if self._index is None:
             with suppress(IndexNotFoundError):
-                self._index = Index.open(self._path)
+                self._index = Index.open(self._path, model=self._options.get("model"))
         return self._index
 
     def made_for(self, document: Vectors) -> Index:

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from . import _native
 from ._inputs import Ids, Metadata, as_new_ids, as_strings, metadata_json, metadata_list
 from ._json import require_whole_characters
+from ._model import Model, checked_texts, require_text_feature
 from ._writes import Writable
-from .errors import InvalidInputError, ModelError
+from .errors import InvalidInputError
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -82,18 +83,11 @@ def _text_hit(fields: dict[str, Any]) -> TextHit:
     return TextHit(**_with_pairs(fields))
 
 
-def require_text_feature() -> None:
-    if not hasattr(_native, "Model"):
-        raise ModelError("this build of mv_index reads no text; build it with the cargo feature `text`")
-
-
-def load_model(name_or_folder: str | os.PathLike[str]) -> "_native.Model":
-    require_text_feature()
-    return _native.Model(name_or_folder)
-
-
 class TextCalls(Writable):
     """The calls of `Index` that need a model."""
+
+    _given_model: Model | None = None
+    """Only if the index would not load the same by itself."""
 
     def add_texts(
         self,
@@ -162,9 +156,10 @@ class TextCalls(Writable):
         require_whole_characters(text, "the query")
         return self._texts().encode_query(text).reshape(-1, self.dim)
 
-    def _using(self, model: "_native.Model | None") -> "Self":
+    def _using(self, model: Model | None) -> "Self":
         if model is not None:
-            self._loaded = _native.TextIndex(self, model)
+            self._loaded = _native.TextIndex(self, model._native)
+            self._given_model = None if (model.name, model._asked_precision) == (self.model, None) else model
         return self
 
     def _texts(self) -> "_native.TextIndex":
@@ -174,6 +169,5 @@ class TextCalls(Writable):
         return self._loaded
 
     def _search_texts(self, questions: list[str], request: _native.Request) -> list[list[TextHit]]:
-        for at, question in enumerate(questions):
-            require_whole_characters(question, f"query {at}")
+        questions = checked_texts(questions, "query")
         return [list(map(_text_hit, found)) for found in self._texts().search(questions, request)]

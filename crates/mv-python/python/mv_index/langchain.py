@@ -11,6 +11,7 @@ from langchain_core.vectorstores import VectorStore
 
 from ._inputs import Vectors, as_ids, as_new_ids, as_strings, metadata_list
 from ._lazy import LazyIndex
+from ._model import Model, ModelLike, as_model
 from .errors import InvalidInputError
 
 _TEXT_FIELD = "_page_content"
@@ -22,14 +23,31 @@ def _document(id: str, stored: dict[str, Any] | None) -> Document:
     return Document(id=id, page_content=metadata.pop(_TEXT_FIELD, ""), metadata=metadata)
 
 
+class _ModelEmbeddings(Embeddings):
+    """Gives a matrix for each text, where LangChain's types say a vector."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def embed_documents(self, texts: list[str]) -> list[Any]:
+        return self._model.encode_documents(texts)
+
+    def embed_query(self, text: str) -> Any:
+        return self._model.encode_queries([text])[0]
+
+
 class MvVectorStore(VectorStore):
     """A store in the folder `path`, which is made when documents first arrive.
 
-    `embedding` may give one vector or a matrix of them for each text. `options` go to `mv_index.Index.create`, where
-    the metric is by default the cosine. Searches pass `filter`, `params`, `ef` and the like to `Index.search`.
+    `embedding` is a ColBERT checkpoint's name, an `mv_index.Model`, or an embedder that gives one vector or a matrix of
+    them for each text. `options` go to `mv_index.Index.create`, where the metric is by default the cosine. Searches
+    pass `filter`, `params`, `ef` and the like to `Index.search`.
     """
 
-    def __init__(self, embedding: Embeddings, path: str | os.PathLike[str], **options: Any) -> None:
+    def __init__(self, embedding: Embeddings | ModelLike, path: str | os.PathLike[str], **options: Any) -> None:
+        if isinstance(embedding, Model | str | os.PathLike):
+            options["model"] = as_model(embedding)
+            embedding = _ModelEmbeddings(options["model"])
         self._embedding = embedding
         self._lazy = LazyIndex(path, {"metric": "cosine", **options})
 
@@ -41,7 +59,7 @@ class MvVectorStore(VectorStore):
     def from_texts(
         cls,
         texts: list[str],
-        embedding: Embeddings,
+        embedding: Embeddings | ModelLike,
         metadatas: list[dict[str, Any]] | None = None,
         *,
         ids: list[str] | None = None,

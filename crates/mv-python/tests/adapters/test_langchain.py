@@ -29,3 +29,11 @@ def test_multi_vector_embedder(tmp_path):
     ((best, score),) = store.similarity_search_with_relevance_scores("hen red", k=1)
     assert (best.page_content, best.metadata, score) == (texts[1], {"n": 1}, pytest.approx(1))
     assert store.similarity_search("hen red", filter="n <> ?", params=[1])[0].page_content == texts[0]
+
+
+def test_a_models_name_as_the_embedder(texts, tmp_path):
+    MvVectorStore.from_texts(["The cat.", "sea " * 600 + "moon"], texts.model, ids=["a", "b"], path=tmp_path)
+    store = MvVectorStore(texts.model, tmp_path)
+    assert [found.id for found in store.similarity_search("moon")] == ["b", "a"]
+    store.delete(["b"])
+    assert [found.page_content for found in store.similarity_search("moon")] == ["The cat."]

@@ -114,6 +114,7 @@ impl Options {
             insertion_order: named(self.insertion_order, &["shuffled", "descending-lid"]),
             accelerated_edges: self.accelerated_edges,
             model: self.model,
+            model_identity: None,
             ..Default::default()
         }
     }
