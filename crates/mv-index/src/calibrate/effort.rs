@@ -119,7 +119,7 @@ impl Tuner<'_> {
             if scan_is_quicker(ef, self.snapshot.documents(), self.snapshot) || target == 1.0 {
                 return Ok(scan);
             }
-            let attempt = self.attempt(trials, Plan::usual(ef))?;
+            let attempt = self.attempt(trials, Plan::Usual { ef })?;
             if attempt.recall.recall >= goal && attempt.settled_at_once >= SETTLED_AT_ONCE {
                 passing = Some((ef, attempt.recall));
             } else {

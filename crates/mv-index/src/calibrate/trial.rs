@@ -85,7 +85,7 @@ impl<'a> Trial<'a> {
             let depth = k.saturating_add(k / 2 + TRUTH_SPARE).saturating_mul(deepening);
             let plan = match candidates {
                 Candidates::Scanned => Plan::Scan,
-                Candidates::Estimated => Plan::usual(depth.saturating_mul(TRUTH_EFFORT)),
+                Candidates::Estimated => Plan::Usual { ef: depth.saturating_mul(TRUTH_EFFORT) },
             };
             let options = SearchOptions { strategy: Strategy::Estimates, ..SearchOptions::top(depth) };
             self.by_codes = self.search_with(snapshot, options, plan)?.0;

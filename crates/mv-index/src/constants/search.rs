@@ -14,12 +14,14 @@ pub(crate) const USUAL_TOLERANCE: f32 = SEARCH_SHARE_OF_MISSES * 0.05;
 pub(crate) const SMALL_DOCUMENTS: f32 = 32_768.0;
 pub(crate) const SMALL_VECTORS: f32 = 2e6;
 /// down to this share of itself.
-pub(crate) const SMALL_TOLERANCE: f32 = 0.5;
+pub(crate) const SMALL_TOLERANCE: f32 = 0.4;
 /// A target of 1 has this tolerance.
 pub(crate) const LEAST_TOLERANCE: f32 = 1e-5;
 /// The share of the default effort that goes into the first round.
 pub(crate) const FIRST_ROUND_SHARE: f32 = 2.0 / 3.0;
-/// Below the default effort, a search settles for more misses by this power, so that it is quick for any query.
+/// From this multiple of the default up, a search with a chosen effort is as strict as a default one.
+pub(crate) const STRICT_FROM: f32 = 2.0;
+/// Below that, it settles for more misses by this power.
 pub(crate) const LENIENCY_POWER: i32 = 3;
 /// The least effort of a default search's first round. A smaller one has too little evidence to judge.
 pub(crate) const LEAST_START: usize = 40;
@@ -45,7 +47,7 @@ pub(crate) const JUDGED_DIMS: (usize, usize) = (64, 384);
 /// The spread of a walk's scores is measured on about so many.
 pub(crate) const SPREAD_SAMPLE: usize = 96;
 /// The tolerance is for the mean over queries. Most stay well below it, so one goes on only at so many times as much.
-pub(crate) const DOUBT: f32 = 2.4;
+pub(crate) const DOUBT: f32 = 2.8;
 /// The next round's effort grows with this power of the misses over the tolerance,
 pub(crate) const GROWTH_POWER: f32 = 0.6;
 /// but by at most this factor, since a very poor round says little of how poor.

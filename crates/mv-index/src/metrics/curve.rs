@@ -45,12 +45,14 @@ pub fn curve(index: &Index, queries: &[&[f32]], truth: &Truth, ef: Option<usize>
     let documents = index.len()?;
     let default = Plan::new(&*index.snapshot()?, &SearchOptions::top(k)).ef().unwrap_or(usize::MAX);
     let efforts = efforts(ef.unwrap_or(default), default, k, documents);
-    let options = |ef: usize| SearchOptions { ef: Some(ef), ..SearchOptions::top(k) };
+    // The default spends its effort otherwise than a search that names the same.
+    let named = |effort: usize| Some(effort).filter(|effort| *effort != default || ef == Some(default));
+    let options = |ef: usize| SearchOptions { ef: named(ef), ..SearchOptions::top(k) };
 
     let mut recalls = Vec::new();
     for &ef in &efforts {
         recalls.push(match truth {
-            Truth::Stored(meter) => meter.at(Some(ef))?,
+            Truth::Stored(meter) => meter.at(named(ef))?,
             Truth::Original(exact) => {
                 let found: Vec<Ranking> = index.search_batch(queries, &options(ef))?.into_iter().map(ranking).collect();
                 exact.recall(&found, (ef < documents).then_some(ef))

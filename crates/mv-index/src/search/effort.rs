@@ -19,7 +19,7 @@ pub(crate) struct Effort<'a> {
     pub(crate) allowed_misses: f32,
     /// The share of the best `k` that the search may miss.
     pub(crate) tolerance: f32,
-    /// How many times that the judge lets pass, where less than the default effort was asked for.
+    /// How many times that the judge lets pass, where the caller chose a modest effort.
     pub(crate) leniency: f32,
     pub(crate) fitted: &'a Fitted,
 }

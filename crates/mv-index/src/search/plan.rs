@@ -4,7 +4,7 @@ use super::effort::Effort;
 use crate::SearchOptions;
 use crate::constants::search::{
     ALWAYS_SCANNED, EFFORT_COST, FIRST_ROUND_SHARE, LEAST_SCAN_COST, LEAST_TOLERANCE, LENIENCY_POWER,
-    SEARCH_SHARE_OF_MISSES, SMALL_DOCUMENTS, SMALL_TOLERANCE, SMALL_VECTORS,
+    SEARCH_SHARE_OF_MISSES, SMALL_DOCUMENTS, SMALL_TOLERANCE, SMALL_VECTORS, STRICT_FROM,
 };
 use crate::snapshot::Snapshot;
 
@@ -12,26 +12,26 @@ use crate::snapshot::Snapshot;
 pub(crate) enum Plan {
     /// Score every allowed document's stored codes.
     Scan,
-    /// Search in rounds with the effort `ef`, where a default search has `usual`.
-    Rounds { ef: usize, usual: usize },
+    /// What a default search does: a share of this effort in the first round, and more for the queries that need it.
+    Usual { ef: usize },
+    /// The effort that the caller chose, where calibration chose `usual`.
+    Chosen { ef: usize, usual: usize },
 }
 
 impl Plan {
     /// One round of the least effort, for what stands out by far.
-    pub(crate) const QUICKEST: Self = Self::Rounds { ef: 1, usual: usize::MAX };
-
-    /// What a default search does if calibration chose this effort.
-    pub(crate) fn usual(ef: usize) -> Self {
-        Self::Rounds { ef, usual: ef }
-    }
+    pub(crate) const QUICKEST: Self = Self::Chosen { ef: 1, usual: usize::MAX };
 
     pub(crate) fn new(snapshot: &Snapshot, options: &SearchOptions) -> Self {
+        let documents = snapshot.documents();
         let calibration = snapshot.state.calibration.as_ref();
-        let tuned = calibration.and_then(|calibration| calibration.ef(options.k, snapshot.documents()));
-        match options.ef.or(tuned) {
-            Some(ef) if ef < snapshot.documents() && !options.exact => {
-                Self::Rounds { ef: ef.max(options.k), usual: tuned.unwrap_or(snapshot.documents()) }
+        let tuned = calibration.and_then(|calibration| calibration.ef(options.k, documents));
+        match (options.ef, tuned) {
+            _ if options.exact => Self::Scan,
+            (Some(ef), _) if ef < documents => {
+                Self::Chosen { ef: ef.max(options.k), usual: tuned.unwrap_or(documents) }
             }
+            (None, Some(ef)) if ef < documents => Self::Usual { ef },
             _ => Self::Scan,
         }
     }
@@ -39,23 +39,24 @@ impl Plan {
     pub(crate) fn ef(self) -> Option<usize> {
         match self {
             Self::Scan => None,
-            Self::Rounds { ef, .. } => Some(ef),
+            Self::Usual { ef } | Self::Chosen { ef, .. } => Some(ef),
         }
     }
 
     /// The effort of the first round; none for a scan.
-    ///
-    /// A default search keeps part of its effort back for the queries that prove to need it. Less effort than the
-    /// default asks for speed, so it first gives up those later rounds, and only then shrinks the first.
     pub(crate) fn first_round<'a>(self, snapshot: &Snapshot, options: &SearchOptions<'a>) -> Option<Effort<'a>> {
-        let Self::Rounds { ef, usual } = self else { return None };
-        let first = (ef.max(usual) as f32 * FIRST_ROUND_SHARE) as usize;
+        let (ef, leniency) = match self {
+            Self::Scan => return None,
+            Self::Usual { ef } => ((ef as f32 * FIRST_ROUND_SHARE) as usize, 1.0),
+            // Whoever chooses a modest effort wants its time, so the search goes on only if it is far short.
+            Self::Chosen { ef, usual } => (ef, (STRICT_FROM * usual as f32 / ef as f32).max(1.0).powi(LENIENCY_POWER)),
+        };
         Some(Effort {
-            ef: first.min(ef).max(options.k),
+            ef: ef.max(options.k),
             k: options.k,
             allowed_misses: 1.0 - snapshot.options().recall_to_keep(),
             tolerance: tolerance(snapshot),
-            leniency: (usual as f32 / ef as f32).max(1.0).powi(LENIENCY_POWER),
+            leniency,
             fitted: options.fitted,
         })
     }

@@ -12,8 +12,8 @@ use crate::{Filter, Fitted, Progress, Result, SearchLog};
 pub struct SearchOptions<'a> {
     /// How many documents to return, if as many match.
     pub k: usize,
-    /// The one effort knob. It scales every stage of the first round, and how few misses the search settles for. None
-    /// is the tuned value.
+    /// The one effort knob. It scales every stage of the first round, and how few misses the search settles for. With
+    /// none, the index spends what keeps its target recall.
     pub ef: Option<usize>,
     /// Keeps only documents whose metadata passes.
     pub filter: Option<&'a Filter>,
