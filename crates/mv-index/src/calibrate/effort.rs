@@ -6,7 +6,8 @@ use super::scores::deviation;
 use super::trial::Candidates;
 use super::{Calibration, Originals, QuerySource, Recall, Reference, Trial};
 use crate::constants::calibration::{
-    CONFIDENCE, DOCUMENTS_PER_TRIAL, EF_STEP, KS, SETTLED_AT_ONCE, SHORT_OF_CEILING, TRIALS, TRIALS_AT_LARGE_K,
+    CONFIDENCE, DOCUMENTS_PER_TRIAL, EF_STEP, FIRST_TRIALS, KS, SETTLED_AT_ONCE, SHORT_OF_CEILING, TRIALS,
+    TRIALS_AT_LARGE_K,
 };
 use crate::constants::search::{FIRST_ROUND_SHARE, LEAST_START};
 use crate::search::{Plan, scan_is_quicker};
@@ -107,6 +108,16 @@ impl Tuner<'_> {
         Ok(Attempt { recall, settled_at_once: at_once.iter().filter(|at_once| **at_once).count() as f32 / count })
     }
 
+    /// The recall of a plan, if that reaches `goal` and enough queries need no second round.
+    fn passing(&self, trials: &[Trial], plan: Plan, goal: f32) -> Result<Option<Recall>> {
+        // Searches that start far too low are dear, and a few of them show it.
+        if self.attempt(&trials[..FIRST_TRIALS.min(trials.len())], plan)?.settled_at_once == 0.0 {
+            return Ok(None);
+        }
+        let Attempt { recall, settled_at_once } = self.attempt(trials, plan)?;
+        Ok((recall.recall >= goal && settled_at_once >= SETTLED_AT_ONCE).then_some(recall))
+    }
+
     /// The least start, from `least` up, that keeps the target and spares enough queries a second round.
     fn tune(&self, trials: &[Trial], least: usize) -> Result<Recall> {
         let scan = self.attempt(trials, Plan::Scan)?.recall;
@@ -119,11 +130,9 @@ impl Tuner<'_> {
             if scan_is_quicker(ef, self.snapshot.documents(), self.snapshot) || target == 1.0 {
                 return Ok(scan);
             }
-            let attempt = self.attempt(trials, Plan::Usual { ef })?;
-            if attempt.recall.recall >= goal && attempt.settled_at_once >= SETTLED_AT_ONCE {
-                passing = Some((ef, attempt.recall));
-            } else {
-                failing = ef;
+            match self.passing(trials, Plan::Usual { ef }, goal)? {
+                Some(recall) => passing = Some((ef, recall)),
+                None => failing = ef,
             }
             ef = match passing {
                 None => 2 * ef,

@@ -21,6 +21,8 @@ pub(crate) const SAMPLED_VECTORS: usize = 8192;
 
 /// The share of the trial queries that the starting effort must settle in one round.
 pub(crate) const SETTLED_AT_ONCE: f32 = 1.0 / 3.0;
+/// If it settles none of the first so many, the others are not tried.
+pub(crate) const FIRST_TRIALS: usize = 16;
 /// The starting effort is found to within this factor.
 pub(crate) const EF_STEP: f32 = 1.15;
 /// Where the codes cannot reach the target, effort stops this share of the allowed misses short of what they can.
