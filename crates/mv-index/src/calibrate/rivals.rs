@@ -30,6 +30,7 @@ pub(crate) fn rival_distances(
     let live = Allowed::live(snapshot);
     let routed = &live.within(snapshot, |part| snapshot.router_of(part).is_some());
     let crowds = Crowds::fit(documents, space.dim());
+    let close = CLOSE_RIVAL * space.scale;
     let nearest = |(document, candidates): (&Stored, [[Option<u32>; 2]; _])| {
         progress.report(Stage::Encoding, 0, documents.len())?;
         let mut others: Vec<u32> = candidates.into_iter().flatten().flatten().collect();
@@ -40,16 +41,16 @@ pub(crate) fn rival_distances(
         }
         let probes = Probes::of(&crowds.sampled(document), space.dim());
         let mut in_group: Vec<f32> =
-            others.iter().filter_map(|other| probes.distance_to(&documents[*other as usize])).collect();
+            others.iter().filter_map(|other| probes.distance_to(&documents[*other as usize], close)).collect();
         in_group.sort_by(f32::total_cmp);
         let mut distances = Vec::from_iter(in_group.get(LEAST_GROUP - 1).copied());
 
         let query = &Query::weighted(&probes.vectors, vec![1.0; probes.count]);
         let options = &SearchOptions::top(RIVALS_SOUGHT);
         for found in (Search { snapshot, allowed: routed, query, options, sources: &[] }).run(Plan::QUICKEST)?.0 {
-            distances.extend(probes.distance_to(&snapshot.stored(found.address)?));
+            distances.extend(probes.distance_to(&snapshot.stored(found.address)?, close));
         }
-        Ok(distances.into_iter().filter(|distance| *distance < CLOSE_RIVAL * space.scale).min_by(f32::total_cmp))
+        Ok(distances.into_iter().min_by(f32::total_cmp))
     };
     documents.par_iter().zip(candidates(documents, &space.mean)).map(nearest).collect()
 }
@@ -69,8 +70,10 @@ impl Probes {
         Self { lanes: FloatLanes::new(&vectors, dim, Measure::L2), vectors, count }
     }
 
-    /// Their usual distance to the rival's nearest vectors. Copies have equal errors, so they do not count.
-    fn distance_to(&self, rival: &Stored) -> Option<f32> {
+    /// Their usual distance to the rival's nearest vectors, if that is under `close`.
+    ///
+    /// Copies have equal errors, so they do not count.
+    fn distance_to(&self, rival: &Stored, close: f32) -> Option<f32> {
         let theirs = rival.window(0, SAMPLED_VECTORS).decode();
         let squares = |lanes: &FloatLanes| {
             let mut best = [[f32::NEG_INFINITY; LANES]];
@@ -78,6 +81,10 @@ impl Probes {
             best[0].map(|best| -best)
         };
         let raw = squares(&self.lanes);
+        // Most are far, and need no test for copies.
+        if raw[..self.count].iter().filter(|square| **square >= close * close).count() > self.count * 3 / 4 {
+            return None;
+        }
         let as_coded = if rival.number == RAW {
             raw
         } else {
@@ -90,6 +97,6 @@ impl Probes {
         let median = *distances.get(distances.len() / 2)?;
         let mean = distances.iter().sum::<f32>() / distances.len() as f32;
         // A few vectors that were replaced set a version apart only for the queries that match them.
-        Some(mean.min(EDIT_ALLOWANCE * median))
+        Some(mean.min(EDIT_ALLOWANCE * median)).filter(|distance| *distance < close)
     }
 }

@@ -32,7 +32,7 @@ pub(crate) const MIN_SAMPLE_DOCUMENTS: usize = 128;
 pub(crate) const FIT_PROBES: usize = 512;
 
 /// Calibration is due once one vector in this many has been added or deleted since the last.
-pub(crate) const CALIBRATION_SHARE: usize = 4;
+pub(crate) const CALIBRATION_SHARE: usize = 3;
 /// At one in this many it no longer waits for merges, which steady writes may keep due for ever.
 pub(crate) const URGENT_CALIBRATION_SHARE: usize = 2;
 /// The most queries that an index keeps from `tune`.

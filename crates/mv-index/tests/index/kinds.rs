@@ -134,10 +134,11 @@ fn queries_unlike_single_vectors_keep_the_recall() {
     let random = |number: usize| unit(noise(1, 50_000 + number));
     let between = |number: usize| noisy(&plus(&centre(number), 1.0, &centre(7 * number + 3)), 0.3, 60_000 + number);
     let shifted = |number: usize| plus(&noisy(&centre(number), 0.8, 70_000 + number), 1.5, &random(0));
-    let kinds: [(&str, &dyn Fn(usize) -> Vec<f32>); 3] =
-        [("random", &random), ("between", &between), ("shifted", &shifted)];
-    for (kind, query) in kinds {
-        assert_on_target_or_near_a_scan(&index, &documents, &(0..150).map(query).collect::<Vec<_>>(), kind);
+    let queries = |query: &dyn Fn(usize) -> Vec<f32>| (0..150).map(query).collect::<Vec<_>>();
+    for (kind, queries) in
+        [("random", queries(&random)), ("between", queries(&between)), ("shifted", queries(&shifted))]
+    {
+        assert_on_target_or_near_a_scan(&index, &documents, &queries, kind);
     }
 }
 
