@@ -109,8 +109,9 @@ impl Effort<'_> {
     }
 
     /// How many more places such a walk starts from, if its best document leaves much of the query unexplained.
+    /// They seldom gain as much as a wider beam would, so a search that was asked to be quick takes none.
     pub(crate) fn other_starts(&self) -> usize {
-        if self.ef < LEAST_START { 0 } else { self.ef / EF_PER_START }
+        if self.leniency > 1.0 { 0 } else { self.ef / EF_PER_START }
     }
 
     /// Among how many of a segment's `documents` those are chosen.

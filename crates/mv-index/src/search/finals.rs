@@ -90,6 +90,9 @@ impl<'a> Finals<'a> {
         self.memo.start_round();
         let mut cutoff = Cutoff::new(extent, self.search.options.k);
         let ahead = VECTORS_AHEAD.div_ceil(self.mean_length);
+        for Scored { address, .. } in candidates.iter().take(extent.least) {
+            self.search.snapshot.segment(*address).expect_codes(address.doc);
+        }
         candidates.iter().take(ahead).for_each(|coming| self.rescorer.expect(coming.address));
         for (at, candidate) in candidates.iter().enumerate() {
             if cutoff.rules_out(&candidates[at..]) || !self.may_go_on(meter)? {

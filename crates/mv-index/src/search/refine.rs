@@ -81,7 +81,7 @@ impl<'a> Refiner<'a> {
                 ask_for(stored, rows.get(ROWS_AT_ONCE..).unwrap_or_default());
             }
             if let Some(Scored { address, .. }) = candidates.get(at + 3) {
-                prefetch(self.search.snapshot.segment(*address).codes().bounds_of(address.doc));
+                self.search.snapshot.segment(*address).expect_codes(address.doc);
             }
             if let Some(following) = candidates.get(at + 1) {
                 next = self.pick(estimator, following.address, &mut next_rows)?;

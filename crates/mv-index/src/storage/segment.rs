@@ -167,6 +167,14 @@ impl SegmentFile {
         }
     }
 
+    /// Asks for what finding a document's codes reads to be brought into the cache.
+    #[inline]
+    pub(crate) fn expect_codes(&self, doc: u32) {
+        let codecs: &[u32] = self.frame.array(&self.codecs);
+        mv_kernels::prefetch(codecs.get(doc as usize..=doc as usize).unwrap_or_default());
+        mv_kernels::prefetch(self.codes().bounds_of(doc));
+    }
+
     /// Where each list of the navigation table starts, and the lists.
     #[inline]
     pub(crate) fn navigation_arrays(&self) -> (&[u32], &[u16]) {
