@@ -41,7 +41,7 @@ macro_rules! fitted {
 fitted! {
     Speed {
         /// Cells that each query vector opens at the usual effort.
-        cells = 7.5,
+        cells = 9.0,
         /// Lists of the navigation table that each query vector reads at the usual effort.
         probes = 19.0,
         /// Cells and lists grow with this power of the effort.
@@ -55,7 +55,7 @@ fitted! {
         /// The fewest documents that are refined beyond k, for each unit of effort.
         refined = 0.25,
         /// How many usual errors of a centroid's score below a lane's best a vector is still picked.
-        pick_margin = 0.75,
+        pick_margin = 0.9,
         /// That margin grows with this power of the effort, over the tolerance.
         pick_power = 0.4,
         /// The share of a query's energy that merging its vectors may lose.
@@ -63,7 +63,7 @@ fitted! {
         /// Cells and the margin grow with this power of the share of a block's lanes that a short query leaves idle.
         idle_power = 1.0,
         /// The first round's effort falls with this power of the query's closeness to the cells.
-        start_power = 2.0,
+        start_power = 2.3,
 
         /// Refining stops at a lone candidate that is so many deviations short of the k-th best, at the usual tolerance.
         refine_deviations = 1.9,

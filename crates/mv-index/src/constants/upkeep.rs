@@ -59,7 +59,7 @@ pub(crate) const MAX_PATCHES: usize = shrunk_in_tests(12, 3);
 pub(crate) const SMALL_INDEX_DOCUMENTS: usize = shrunk_in_tests(4096, 256);
 pub(crate) const SMALL_INDEX_NUMBERS: usize = 1 << 22;
 /// So does a commit that brings one vector in this many of those stored, since upkeep is in proportion to that.
-pub(crate) const BULK_SHARE: usize = 4;
+pub(crate) const BULK_SHARE: usize = CALIBRATION_SHARE;
 
 /// After so many commits whose processes ended before their upkeep did, the next commit waits for it.
 pub(crate) const MAX_NEGLECT: u32 = 3;

@@ -6,7 +6,6 @@ use super::Scored;
 use super::estimate::Estimator;
 use crate::snapshot::{Address, Snapshot};
 
-#[derive(Clone, Copy)]
 struct Listed {
     /// Its leads and its summary's share.
     score: f32,
@@ -16,8 +15,19 @@ struct Listed {
 
 pub(crate) struct Shortlist {
     list: Vec<Listed>,
+    /// The scores of that list again, side by side, which are quicker to count.
+    scores: Vec<f32>,
     /// Of all entries, on the list or not.
     leads: Vec<f32>,
+}
+
+/// The share of `all` that reach `value`.
+fn share_reaching(all: &[f32], value: f32) -> f32 {
+    let reaching: u32 = mv_kernels::active().vectorize(
+        #[inline(always)]
+        || all.iter().map(|other| u32::from(*other >= value)).sum(),
+    );
+    reaching as f32 / all.len() as f32
 }
 
 impl Shortlist {
@@ -37,7 +47,8 @@ impl Shortlist {
         }
         listed.select_nth_unstable_by(len - 1, |a, b| b.score.total_cmp(&a.score));
         listed.truncate(len);
-        Self { list: listed, leads: entries.iter().map(|entry| entry.score).collect() }
+        let scores = listed.iter().map(|listed| listed.score).collect();
+        Self { list: listed, scores, leads: entries.iter().map(|entry| entry.score).collect() }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -52,10 +63,7 @@ impl Shortlist {
 
     /// How near a document came to not entering, or to not making the list: 0 is far, and 1 is left out.
     pub(crate) fn lateness(&self, address: Address) -> f32 {
-        let list = &self.list;
-        let Some(listed) = list.iter().find(|listed| listed.address == address) else { return 1.0 };
-        let by_leads = self.leads.iter().filter(|leads| **leads >= listed.leads).count();
-        let by_score = list.iter().filter(|other| other.score >= listed.score).count();
-        (by_leads as f32 / self.leads.len() as f32).max(by_score as f32 / list.len() as f32)
+        let Some(listed) = self.list.iter().find(|listed| listed.address == address) else { return 1.0 };
+        share_reaching(&self.leads, listed.leads).max(share_reaching(&self.scores, listed.score))
     }
 }

@@ -112,7 +112,7 @@ fn retraining_needs_room_for_one_more_segment() {
 #[test]
 fn a_large_add_to_a_large_index_finishes_its_upkeep() {
     let (index, _folder) = Held::from_files(&large()).release();
-    index.add(documents(10_000..11_500, 32)).unwrap();
+    index.add(documents(10_000..12_000, 32)).unwrap();
     assert!(!index.is_maintaining() && !index.info().unwrap().upkeep_due);
     assert_eq!(index.info().unwrap().calibration.unwrap().documents, index.len().unwrap());
 }
