@@ -26,7 +26,7 @@ pub(crate) const FIRST_TRIALS: usize = 16;
 /// The starting effort is found to within this factor.
 pub(crate) const EF_STEP: f32 = 1.15;
 /// Where the codes cannot reach the target, effort stops this share of the allowed misses short of what they can.
-pub(crate) const SHORT_OF_CEILING: f32 = 0.25;
+pub(crate) const SHORT_OF_CEILING: f32 = 0.125;
 
 /// Scores this close, relative to their spread behind the best, are a tie. Among the best, one may dwarf all others.
 pub(crate) const TIE: f32 = 1e-4;

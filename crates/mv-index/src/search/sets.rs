@@ -2,6 +2,7 @@
 
 use mv_graph::Walk;
 
+use super::cutoff::Extent;
 use super::effort::Effort;
 use super::entry::enter;
 use super::estimate::{Estimator, Shut};
@@ -15,7 +16,8 @@ use super::shortlist::Shortlist;
 use super::{Query, Scored, Search, Strategy};
 use crate::Result;
 use crate::constants::search::{
-    CELLS_FOR_ALL, ESTIMATE_OVERHEAD, LONGEST_ESTIMATE, SHORTLIST_COST, START_FACTORS, WITNESS_DEPTH, WITNESSES,
+    CELLS_FOR_ALL, ESTIMATE_OVERHEAD, LONGEST_ESTIMATE, SHORTLIST_COST, START_FACTORS, USUAL_K, WITNESS_DEPTH,
+    WITNESSES,
 };
 use crate::model::Router;
 
@@ -117,6 +119,21 @@ impl<'a> Sets<'a> {
         Ok(estimates)
     }
 
+    /// How far to go in refining `estimates`.
+    ///
+    /// Versions of one text have the same error in their estimates, so a run of them shows too little of how large errors
+    /// get. They are known by their wider codes, and where they lead, every estimate is refined.
+    fn refining(&self, estimates: &[Scored], effort: &Effort) -> Result<Extent> {
+        let snapshot = self.search.snapshot;
+        let extent = effort.refined(self.merged.len());
+        let Some(usual) = snapshot.codec() else { return Ok(extent) };
+        let mut versions = 0;
+        for best in estimates.iter().take(USUAL_K) {
+            versions += usize::from(snapshot.stored(best.address)?.codec.encoder.code_len() > usual.encoder.code_len());
+        }
+        Ok(if 2 * versions > USUAL_K { Extent { least: estimates.len(), ..extent } } else { extent })
+    }
+
     /// How near one of the best documents came to being cut off by any of the lists.
     fn lateness(&self, witness: &Scored, start: &Start, estimates: &[Scored]) -> f32 {
         let by_estimate = (witness.place_in(estimates) + 1) as f32 / estimates.len() as f32;
@@ -141,7 +158,7 @@ impl Rounds for Sets<'_> {
         let estimates = self.estimate(&start, effort, meter)?;
         // With gamma above 1, more than each lane's best vector counts, so candidates are only scored in full.
         let mut refined = match self.search.query.gamma {
-            1 => self.refiner.run(&self.estimator, &estimates, effort.refined(self.merged.len()), meter)?,
+            1 => self.refiner.run(&self.estimator, &estimates, self.refining(&estimates, effort)?, meter)?,
             _ => estimates.clone(),
         };
         Scored::keep_best(&mut refined, usize::MAX);
