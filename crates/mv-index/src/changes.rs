@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use serde_json::{Map, Value};
+
 use crate::storage::backup::back_up;
 use crate::storage::folder::Folder;
-use crate::{Document, Index, Progress, Result, Writer};
+use crate::{Document, Index, Progress, Result, Which, Writer};
 
 impl Index {
     /// Starts a transaction, once any other writer is done.
@@ -30,6 +32,16 @@ impl Index {
     /// Deletes documents, all or nothing, and says how many there were. Unknown ids are ignored.
     pub fn delete(&self, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<usize> {
         self.write(|writer| ids.into_iter().map(|id| writer.delete(id.as_ref()).map(usize::from)).sum())
+    }
+
+    /// [`Writer::delete_where`] as one transaction.
+    pub fn delete_where(&self, which: Which) -> Result<usize> {
+        self.write(|writer| writer.delete_where(which))
+    }
+
+    /// [`Writer::update`] as one transaction.
+    pub fn update(&self, which: Which, changes: &Map<String, Value>) -> Result<usize> {
+        self.write(|writer| writer.update(which, changes))
     }
 
     /// See [`Writer::compact`].

@@ -8,7 +8,7 @@ use mv_graph::Links;
 use mv_kernels::ones;
 
 use crate::Result;
-use crate::filter::{Columns, Filter};
+use crate::filter::{Columns, FieldKeys, Fields, Filter, Key};
 use crate::model::navigation::Navigation;
 use crate::storage::folder::Folder;
 use crate::storage::manifest::SegmentSummary;
@@ -50,6 +50,11 @@ impl Segment {
         Ok(Arc::new(Self { file, is_placed: AtomicBool::new(false), contents, columns: Columns::default() }))
     }
 
+    fn with_fields<T>(&self, work: impl FnOnce(&Fields) -> T) -> T {
+        let metadata = &|doc: usize| self.written_record(doc as u32).map_or(&[][..], |record| record.metadata);
+        work(&Fields { file: Some(&self.frame), columns: &self.columns, docs: self.len(), metadata })
+    }
+
     pub(crate) fn navigation(&self) -> Option<Navigation<'_>> {
         let (starts, lists) = self.navigation_arrays();
         Navigation::view(starts, lists, self.len())
@@ -81,10 +86,15 @@ impl Patch {
         self.contents.frame.bytes().len()
     }
 
+    /// `docs` is the length of its segment.
+    fn with_fields<T>(&self, docs: usize, work: impl FnOnce(&Fields) -> T) -> T {
+        let metadata = &|doc: usize| self.contents.metadata(doc as u32).ok().flatten().unwrap_or_default();
+        work(&Fields { file: Some(&self.contents.frame), columns: &self.columns, docs, metadata })
+    }
+
     /// Sets the bits of the documents that it has metadata for by whether that passes the filter.
     fn correct(&self, passing: &mut [u64], filter: &Filter, docs: usize) {
-        let metadata = |doc: usize| self.contents.metadata(doc as u32).ok().flatten().unwrap_or_default();
-        let own = filter.matches_in(Some(&self.contents.frame), &self.columns, docs, &metadata);
+        let own = self.with_fields(docs, |fields| fields.matching(filter));
         for ((word, own), updated) in passing.iter_mut().zip(own).zip(&self.updated) {
             *word = *word & !updated | own & updated;
         }
@@ -165,12 +175,49 @@ impl Part {
 
     /// A bit for each document that passes the filter, deleted or not.
     pub(crate) fn matching(&self, filter: &Filter) -> Vec<u64> {
-        let Segment { contents, columns, .. } = &*self.segment;
-        let metadata = |doc: usize| contents.written_record(doc as u32).map_or(&[][..], |record| record.metadata);
-        let mut passing = filter.matches_in(Some(&contents.frame), columns, contents.len(), &metadata);
-        for patch in self.patches.iter().filter(|patch| !patch.updated.is_empty()) {
-            patch.correct(&mut passing, filter, contents.len());
-        }
+        let mut passing = self.segment.with_fields(|fields| fields.matching(filter));
+        self.updates().for_each(|patch| patch.correct(&mut passing, filter, self.segment.len()));
         passing
+    }
+
+    /// The documents' values in one field.
+    pub(crate) fn field(&self, path: &[String]) -> PartField {
+        let keys = |fields: &Fields| fields.keys(path);
+        let patched = self.updates().map(|patch| (patch.clone(), patch.with_fields(self.segment.len(), keys)));
+        PartField { written: self.segment.with_fields(keys), patched: patched.collect() }
+    }
+
+    /// The patches that hold metadata, oldest first.
+    fn updates(&self) -> impl Iterator<Item = &Arc<Patch>> {
+        self.patches.iter().filter(|patch| !patch.updated.is_empty())
+    }
+}
+
+/// One field of a part's documents, deleted or not.
+pub(crate) struct PartField {
+    written: FieldKeys,
+    /// Oldest first.
+    patched: Vec<(Arc<Patch>, FieldKeys)>,
+}
+
+impl PartField {
+    fn layers(&self) -> impl Iterator<Item = &FieldKeys> {
+        self.patched.iter().map(|(_, keys)| keys).chain([&self.written])
+    }
+
+    /// Whether no document has, or had, a value.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.layers().all(FieldKeys::is_empty)
+    }
+
+    #[inline]
+    pub(crate) fn key(&self, doc: u32) -> Option<Key> {
+        let latest = self.patched.iter().rfind(|(patch, _)| has_bit(&patch.updated, doc));
+        latest.map_or(&self.written, |(_, keys)| keys).key(doc)
+    }
+
+    /// The documents that have this key, or had it before a patch. One may come twice.
+    pub(crate) fn holders(&self, key: Key) -> impl Iterator<Item = u32> {
+        self.layers().flat_map(move |keys| keys.holders(key)).copied()
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::expr::{Expr, Test};
 use super::extract::extract;
 use super::scalar::Scalar;
-use super::{FieldPath, Filter};
+use super::{FieldPath, Filter, parse_field};
 use crate::part::all_ones;
 use crate::snapshot::{Address, Snapshot};
 use crate::{Index, Result};
@@ -35,6 +35,20 @@ impl Index {
         }
         Ok(advice)
     }
+
+    /// What the user should know if no document has the field that a search [groups by](crate::SearchOptions::group_by).
+    pub fn group_advice(&self, field: &str) -> Result<Option<String>> {
+        let (snapshot, path) = (self.snapshot()?, parse_field(field));
+        if snapshot.parts.is_empty() || snapshot.parts.iter().any(|part| !part.field(&path).is_empty()) {
+            return Ok(None);
+        }
+        let field = Field { snapshot: &snapshot, path: &path };
+        let cause = match field.first_passing(Expr::Test(0, Test::Present)) {
+            Some(_) => Some(format!("{:?} holds only objects or empty lists", path.join("."))),
+            None => field.absent(&Test::In(Vec::new()))?,
+        };
+        Ok(cause.map(|cause| format!("hits are not grouped: {cause}")))
+    }
 }
 
 fn gather_tests<'a>(expr: &'a Expr, tests: &mut Vec<(usize, &'a Test)>) {
@@ -53,11 +67,13 @@ struct Field<'a> {
 impl Field<'_> {
     fn advice(&self, test: &Test) -> Result<Option<String>> {
         let Some(holder) = self.first_passing(Expr::Test(0, Test::Present)) else { return self.absent(test) };
+        let any_text = Scalar::any_text();
         let given = match test {
             Test::Present => return Ok(None),
             Test::In(_) if self.first_passing(Expr::Test(0, test.clone())).is_some() => return Ok(None),
             Test::In(values) => values.first(),
-            Test::Beyond { bound, .. } => Some(bound),
+            Test::Beyond { bound, .. } | Test::Between(bound, _) => Some(bound),
+            Test::Like(_) => Some(&any_text),
         };
         let Some(given) = given else { return Ok(None) };
         let name = self.path.join(".");
@@ -65,7 +81,7 @@ impl Field<'_> {
             let held = self.values(holder)?.first().map_or("objects or empty lists".to_owned(), described);
             return Ok(Some(format!("{name:?} holds {held}, so comparing it with {} cannot match", noun(given))));
         };
-        let Scalar::Text(given) = given else { return Ok(None) };
+        let Some(given) = given.as_text().filter(|_| !matches!(test, Test::Like(_))) else { return Ok(None) };
         if matches!(test, Test::In(_)) {
             let near = self.near_value(given)?;
             return Ok(near.map(|near| format!("no {name:?} is {}, but one is {}", quoted(given), quoted(&near))));
@@ -130,8 +146,7 @@ impl Field<'_> {
     }
 
     fn texts(&self, address: Address) -> Result<Vec<String>> {
-        let text = |value| if let Scalar::Text(text) = value { Some(text.into()) } else { None };
-        Ok(self.values(address)?.into_iter().filter_map(text).collect())
+        Ok(self.values(address)?.iter().filter_map(Scalar::as_text).map(str::to_owned).collect())
     }
 }
 

@@ -6,9 +6,12 @@
 
 use std::cmp::Ordering;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::bits::Bits;
 use super::extract::extract;
+use super::keys::Keys;
+use super::pattern::Pattern;
 use super::scalar::Scalar;
 
 /// A block of several codes lists at most one in this many documents.
@@ -27,6 +30,7 @@ pub(super) struct Column {
     block_starts: Vec<usize>,
     /// Level 0 has each block's documents; each later level unites `FAN_OUT` sets of the one before.
     tree: Vec<Vec<Bits>>,
+    keys: OnceLock<Keys>,
 }
 
 impl Column {
@@ -55,7 +59,8 @@ impl Column {
 
     pub fn new(docs: usize, present: Bits, dictionary: Vec<Scalar>, starts: Vec<usize>, postings: Vec<u32>) -> Column {
         let block_starts = split_into_blocks(&starts, docs / BLOCK_SHARE);
-        let mut column = Column { docs, present, dictionary, starts, postings, block_starts, tree: Vec::new() };
+        let (tree, keys) = Default::default();
+        let mut column = Column { docs, present, dictionary, starts, postings, block_starts, tree, keys };
         column.tree = column.build_tree();
         column
     }
@@ -69,7 +74,25 @@ impl Column {
         let mut codes: Vec<_> = values.iter().filter_map(|value| self.dictionary.binary_search(value).ok()).collect();
         codes.sort_unstable();
         codes.dedup();
-        self.docs_with(codes.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len()))
+        self.docs_with_codes(&codes)
+    }
+
+    pub fn between(&self, low: &Scalar, high: &Scalar) -> Bits {
+        let start = self.dictionary.partition_point(|value| value < low);
+        let len = self.dictionary[start..].partition_point(|value| value <= high);
+        self.docs_with(Some(start..start + len))
+    }
+
+    /// It tries each distinct text once, and only those that start as the pattern does.
+    pub fn like(&self, pattern: &Pattern) -> Bits {
+        let least = Scalar::Text(pattern.prefix().into());
+        let start = self.dictionary.partition_point(|value| *value < least);
+        let texts = self.dictionary[start..].iter().filter_map(Scalar::as_text).zip(start..);
+        let mut scratch = String::new();
+        let matching = texts
+            .take_while(|(text, _)| text.starts_with(pattern.prefix()))
+            .filter(|(text, _)| pattern.matches(text, &mut scratch));
+        self.docs_with_codes(&matching.map(|(_, code)| code).collect::<Vec<_>>())
     }
 
     pub fn beyond(&self, bound: &Scalar, side: Ordering, or_equal: bool) -> Bits {
@@ -82,6 +105,18 @@ impl Column {
 
     pub fn of_same_kind(&self, value: &Scalar) -> Bits {
         self.docs_with(Some(self.codes_of_kind(value)))
+    }
+
+    /// Made on first use; none if the column has no values.
+    #[inline]
+    pub fn keys(&self) -> Option<&Keys> {
+        let values = || self.dictionary.iter().zip(0..).map(|(value, code)| (value, self.postings(code..code + 1)));
+        (!self.dictionary.is_empty()).then(|| self.keys.get_or_init(|| Keys::new(self.docs, values())))
+    }
+
+    /// The codes must rise.
+    fn docs_with_codes(&self, codes: &[usize]) -> Bits {
+        self.docs_with(codes.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len()))
     }
 
     fn codes_of_kind(&self, sample: &Scalar) -> Range<usize> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::bits::Bits;
 use super::column::Column;
+use super::pattern::Pattern;
 use super::scalar::Scalar;
 
 /// `AND` is written with `NOT` and `OR`: De Morgan's laws hold with three values too.
@@ -25,6 +26,10 @@ pub(super) enum Test {
     In(Vec<Scalar>),
     /// Unknown where the field has no value of the bound's kind.
     Beyond { bound: Scalar, side: Ordering, or_equal: bool },
+    /// Both bounds are included, and of one kind. Unknown where the field has no value of that kind.
+    Between(Scalar, Scalar),
+    /// Unknown where the field has no text.
+    Like(Pattern),
 }
 
 impl Expr {
@@ -76,12 +81,15 @@ impl Test {
             Test::Present => column.present().clone(),
             Test::In(values) => column.equal_to_any(values),
             Test::Beyond { bound, side, or_equal } => column.beyond(bound, *side, *or_equal),
+            Test::Between(low, high) => column.between(low, high),
+            Test::Like(pattern) => column.like(pattern),
         };
         match self {
             _ if truth => {}
             Test::Present => found.complement_in(&Bits::all(docs)),
             Test::In(_) => found.complement_in(column.present()),
-            Test::Beyond { bound, .. } => found.complement_in(&column.of_same_kind(bound)),
+            Test::Beyond { bound, .. } | Test::Between(bound, _) => found.complement_in(&column.of_same_kind(bound)),
+            Test::Like(_) => found.complement_in(&column.of_same_kind(&Scalar::any_text())),
         }
         found
     }

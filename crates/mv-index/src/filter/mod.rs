@@ -15,8 +15,10 @@ mod column;
 mod error;
 mod expr;
 mod extract;
+mod keys;
 mod lexer;
 mod parser;
+mod pattern;
 mod scalar;
 mod stored;
 #[cfg(test)]
@@ -25,12 +27,45 @@ mod tests;
 #[doc(hidden)]
 pub use cache::Columns;
 pub use error::FilterError;
+pub(crate) use keys::{FieldKeys, Key};
+pub(crate) use parser::parse_field;
 pub(crate) use stored::Indexer;
+
+use std::sync::Arc;
 
 use crate::storage::frame::Frame;
 
 /// The keys that lead from a document's metadata to a field.
-type FieldPath = Vec<String>;
+pub(crate) type FieldPath = Vec<String>;
+
+/// The metadata in one segment or patch.
+pub(crate) struct Fields<'a, 'm> {
+    /// No JSON is parsed for a field whose column is stored here.
+    pub(crate) file: Option<&'a Frame>,
+    pub(crate) columns: &'a Columns,
+    pub(crate) docs: usize,
+    pub(crate) metadata: &'a (dyn Fn(usize) -> &'m [u8] + Sync),
+}
+
+impl Fields<'_, '_> {
+    fn column(&self, field: &[String]) -> Arc<column::Column> {
+        self.columns.get(field, self.docs, || {
+            let stored = self.file.and_then(|file| stored::read_column(file, field, self.docs));
+            let _ahead = self.file.filter(|_| stored.is_none()).map(Frame::read_ahead);
+            stored.unwrap_or_else(|| column::Column::build(field, self.docs, self.metadata))
+        })
+    }
+
+    /// See [`Filter::matches`].
+    pub(crate) fn matching(&self, filter: &Filter) -> Vec<u64> {
+        let columns: Vec<_> = filter.fields.iter().map(|field| self.column(field)).collect();
+        filter.root.docs_where(true, &columns, self.docs).into_words()
+    }
+
+    pub(crate) fn keys(&self, field: &[String]) -> FieldKeys {
+        FieldKeys(self.column(field))
+    }
+}
 
 /// A parsed filter with its parameters bound.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,23 +92,6 @@ impl Filter {
         docs: usize,
         metadata: &(dyn Fn(usize) -> &'a [u8] + Sync),
     ) -> Vec<u64> {
-        self.matches_in(None, columns, docs, metadata)
-    }
-
-    /// [`Filter::matches`], which parses no JSON for a field whose column is stored in `file`.
-    pub(crate) fn matches_in<'a>(
-        &self,
-        file: Option<&Frame>,
-        columns: &Columns,
-        docs: usize,
-        metadata: &(dyn Fn(usize) -> &'a [u8] + Sync),
-    ) -> Vec<u64> {
-        let load = |field: &FieldPath| {
-            let stored = file.and_then(|file| stored::read_column(file, field, docs));
-            let _ahead = file.filter(|_| stored.is_none()).map(Frame::read_ahead);
-            stored.unwrap_or_else(|| column::Column::build(field, docs, metadata))
-        };
-        let columns: Vec<_> = self.fields.iter().map(|field| columns.get(field, docs, || load(field))).collect();
-        self.root.docs_where(true, &columns, docs).into_words()
+        Fields { file: None, columns, docs, metadata }.matching(self)
     }
 }

@@ -4,7 +4,8 @@
 //! any  = all {OR all}
 //! all  = term {AND term}
 //! term = NOT term | "(" any ")" | TRUE | FALSE | field test
-//! test = operator value | [NOT] IN list | IS [NOT] NULL
+//! test = operator value | IS [NOT] NULL | [NOT] word
+//! word = IN list | BETWEEN value AND value | (LIKE | ILIKE) value [ESCAPE value]
 //! list = "?" | "(" [value {"," value}] ")"
 //! ```
 
@@ -12,6 +13,7 @@ use serde_json::Value;
 
 use super::expr::{Expr, Test};
 use super::lexer::{Token, next_token};
+use super::pattern::{Case, MAX_PATTERN_BYTES, Pattern};
 use super::scalar::Scalar;
 use super::{FieldPath, Filter, FilterError};
 use crate::limits::{MAX_FILTER_BYTES, MAX_FILTER_DEPTH, MAX_FILTER_FIELDS};
@@ -20,14 +22,14 @@ type Parsed<T> = Result<T, FilterError>;
 
 const KEYWORDS: [&str; 8] = ["AND", "OR", "NOT", "IN", "IS", "NULL", "TRUE", "FALSE"];
 const NULL_HINT: &str = "nothing compares with null; use IS NULL or IS NOT NULL";
+const USUAL_ESCAPE: char = '\\';
 
 pub(super) fn parse(text: &str, params: &[Value]) -> Parsed<Filter> {
     if text.len() > MAX_FILTER_BYTES {
         let message = format!("the filter has {} bytes, and the limit is {MAX_FILTER_BYTES}", text.len());
         return Err(FilterError::at(text, text.floor_char_boundary(MAX_FILTER_BYTES), message));
     }
-    let mut parser = Parser { text, rest: text, token: Token::End, offset: 0, params, bound: 0, fields: Vec::new() };
-    parser.advance()?;
+    let mut parser = Parser::start(text, params)?;
     let root = parser.any(0)?;
     if parser.token != Token::End {
         return Err(parser.error("expected AND, OR or the end of the filter"));
@@ -36,6 +38,13 @@ pub(super) fn parse(text: &str, params: &[Value]) -> Parsed<Filter> {
         return Err(parser.error(format!("{} parameters were given for {} `?`", params.len(), parser.bound)));
     }
     Ok(Filter { fields: parser.fields, root })
+}
+
+/// A field as a filter names it. Any other text, such as `page count`, is one key.
+pub(crate) fn parse_field(text: &str) -> FieldPath {
+    let path =
+        Parser::start(text, &[]).ok().and_then(|mut parser| parser.path().ok().filter(|_| parser.token == Token::End));
+    path.unwrap_or_else(|| vec![text.to_owned()])
 }
 
 struct Parser<'t> {
@@ -51,6 +60,11 @@ struct Parser<'t> {
 }
 
 impl<'t> Parser<'t> {
+    fn start(text: &'t str, params: &'t [Value]) -> Parsed<Self> {
+        let mut parser = Self { text, rest: text, token: Token::End, offset: 0, params, bound: 0, fields: Vec::new() };
+        parser.advance().map(|()| parser)
+    }
+
     fn any(&mut self, depth: usize) -> Parsed<Expr> {
         self.separated("OR", |parser| parser.all(depth)).map(Expr::any)
     }
@@ -95,10 +109,7 @@ impl<'t> Parser<'t> {
             return Err(self.error("expected a field name; one that is a keyword goes in double quotes"));
         }
         let start = self.offset;
-        let mut path = vec![self.name()?];
-        while self.eat('.')? {
-            path.push(self.name()?);
-        }
+        let path = self.path()?;
         if let Some(known) = self.fields.iter().position(|field| *field == path) {
             return Ok(known);
         }
@@ -107,6 +118,14 @@ impl<'t> Parser<'t> {
         }
         self.fields.push(path);
         Ok(self.fields.len() - 1)
+    }
+
+    fn path(&mut self) -> Parsed<FieldPath> {
+        let mut path = vec![self.name()?];
+        while self.eat('.')? {
+            path.push(self.name()?);
+        }
+        Ok(path)
     }
 
     fn name(&mut self) -> Parsed<String> {
@@ -138,10 +157,49 @@ impl<'t> Parser<'t> {
             return Ok((Test::Present, !negated));
         }
         let negated = self.eat_keyword("NOT")?;
-        if !self.eat_keyword("IN")? {
-            return Err(self.error(if negated { "expected IN" } else { "expected =, !=, <, <=, >, >=, IN or IS" }));
+        let test = if self.eat_keyword("IN")? {
+            Test::In(self.list()?)
+        } else if self.eat_keyword("BETWEEN")? {
+            self.between()?
+        } else if self.eat_keyword("LIKE")? {
+            self.like(Case::Kept)?
+        } else if self.eat_keyword("ILIKE")? {
+            self.like(Case::Ignored)?
+        } else {
+            let others = if negated { "" } else { "=, !=, <, <=, >, >=, IS, " };
+            return Err(self.error(format!("expected {others}IN, BETWEEN, LIKE or ILIKE")));
+        };
+        Ok((test, negated))
+    }
+
+    fn between(&mut self) -> Parsed<Test> {
+        let low = self.value()?;
+        if !self.eat_keyword("AND")? {
+            return Err(self.error("expected AND and the upper bound"));
         }
-        Ok((Test::In(self.list()?), negated))
+        let high = self.value_that("a value of the lower bound's type", |high| high.kind() == low.kind())?;
+        Ok(Test::Between(low, high))
+    }
+
+    fn like(&mut self, case: Case) -> Parsed<Test> {
+        let is_pattern = |value: &Scalar| value.as_text().is_some_and(|text| text.len() <= MAX_PATTERN_BYTES);
+        let pattern = self.value_that(format_args!("a text of at most {MAX_PATTERN_BYTES} bytes"), is_pattern)?;
+        let mut escape = Some(USUAL_ESCAPE);
+        if self.eat_keyword("ESCAPE")? {
+            let is_escape = |value: &Scalar| value.as_text().is_some_and(|text| text.chars().count() <= 1);
+            escape = self
+                .value_that("one character, or '' for none", is_escape)?
+                .as_text()
+                .and_then(|text| text.chars().next());
+        }
+        Ok(Test::Like(Pattern::new(pattern.as_text().unwrap_or_default(), escape, case)))
+    }
+
+    fn value_that(&mut self, expected: impl std::fmt::Display, fits: impl Fn(&Scalar) -> bool) -> Parsed<Scalar> {
+        let start = self.offset;
+        Some(self.value()?)
+            .filter(fits)
+            .ok_or_else(|| FilterError::at(self.text, start, format!("expected {expected}")))
     }
 
     fn list(&mut self) -> Parsed<Vec<Scalar>> {

@@ -1,11 +1,12 @@
 //! The values that a filter compares, in one total order.
 
 use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
 
 use serde_json::Value;
 
 /// Ordered by kind first, so each kind is one run of a sorted dictionary.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Scalar {
     Bool(bool),
     Number(Number),
@@ -22,6 +23,15 @@ impl Scalar {
             Value::String(value) => Some(Scalar::Text(value.as_str().into())),
             Value::Null | Value::Array(_) | Value::Object(_) => None,
         }
+    }
+
+    /// Stands for its kind.
+    pub fn any_text() -> Scalar {
+        Scalar::Text(Box::default())
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        if let Scalar::Text(text) = self { Some(text) } else { None }
     }
 
     /// The position of this value's kind in the order.
@@ -62,6 +72,12 @@ impl Number {
 }
 
 impl Eq for Number {}
+
+impl Hash for Number {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.nearest.to_bits(), self.remainder).hash(state);
+    }
+}
 
 impl Ord for Number {
     fn cmp(&self, other: &Number) -> Ordering {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::snapshot::{Address, Part, Snapshot, all_ones, has_bit};
-use crate::{Result, SearchOptions};
+use crate::{Filter, Result, SearchOptions};
 
 /// The documents of one segment that are live and pass the filter and the subset.
 pub(crate) struct Mask<'a> {
@@ -63,11 +63,16 @@ impl<'a> Allowed<'a> {
         Self::of(snapshot, snapshot.parts.iter().map(mask).collect())
     }
 
-    pub(crate) fn new(snapshot: &'a Snapshot, options: &SearchOptions) -> Result<Self> {
+    pub(crate) fn passing(snapshot: &'a Snapshot, filter: Option<&Filter>) -> Self {
         let Self { mut masks, .. } = Self::live(snapshot);
-        if let Some(filter) = options.filter {
+        if let Some(filter) = filter {
             masks.iter_mut().zip(&snapshot.parts).for_each(|(mask, part)| mask.keep(part.matching(filter)));
         }
+        Self::of(snapshot, masks)
+    }
+
+    pub(crate) fn new(snapshot: &'a Snapshot, options: &SearchOptions) -> Result<Self> {
+        let Self { mut masks, .. } = Self::passing(snapshot, options.filter);
         if let Some(ids) = options.subset {
             let mut listed: Vec<Vec<u64>> =
                 snapshot.parts.iter().map(|part| vec![0; part.segment.len().div_ceil(64)]).collect();

@@ -1,21 +1,7 @@
 //! From a text's id to its passages' ids, and back.
 
+pub(super) use crate::passages::{SEPARATOR, passage_id, source_of};
 use crate::{Index, Result, Writer};
-
-/// No text's id may hold it, so a passage's id is never another text's.
-pub(super) const SEPARATOR: char = '\u{1f}';
-
-pub(super) fn passage_id(id: &str, passage: usize) -> String {
-    if passage == 0 { id.to_owned() } else { format!("{id}{SEPARATOR}{passage}") }
-}
-
-/// The text's id and the passage's number.
-pub(super) fn source_of(passage_id: &str) -> (&str, usize) {
-    passage_id
-        .split_once(SEPARATOR)
-        .and_then(|(id, number)| Some((id, number.parse().ok()?)))
-        .unwrap_or((passage_id, 0))
-}
 
 /// Passages are numbered without gaps, so the first that is not `found` is the end.
 fn probe(id: &str, mut found: impl FnMut(&str) -> Result<bool>) -> Result<Vec<String>> {

@@ -46,14 +46,8 @@ pub use question::Question;
 pub use rerank::{Ranked, rerank};
 pub use search::{Per, TextHit, complete, search};
 
+pub use crate::{FILE_FIELD, SOURCE_FIELD, TEXT_FIELD};
 use crate::{Index, IndexOptions, Progress, Result};
-
-/// The metadata field that holds a passage's text.
-pub const TEXT_FIELD: &str = "_text";
-/// The metadata field that holds the id of the text that a passage is from.
-pub const SOURCE_FIELD: &str = "_text_id";
-/// The metadata field that says which file a passage is from, and where in it.
-pub const FILE_FIELD: &str = "_text_file";
 
 /// An index, and the model that makes its vectors. Clones share both.
 #[derive(Clone, Debug)]

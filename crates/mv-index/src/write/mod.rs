@@ -19,10 +19,12 @@ mod steps;
 mod tests;
 mod train;
 mod upkeep;
+mod which;
 mod widen;
 mod worker;
 mod writer;
 
 pub(crate) use policy::is_upkeep_due;
+pub use which::Which;
 pub(crate) use worker::Worker;
 pub use writer::Writer;

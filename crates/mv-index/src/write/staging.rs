@@ -72,6 +72,14 @@ impl Staging {
         self.documents.contains_key(id)
     }
 
+    pub(crate) fn record(&self, id: &str) -> Option<Record<'_>> {
+        Record::from_bytes(&self.documents.get(id)?.record)
+    }
+
+    pub(crate) fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        self.documents.values().filter_map(|pending| Record::from_bytes(&pending.record))
+    }
+
     pub(crate) fn remove(&mut self, id: &str) -> bool {
         self.documents.remove(id).is_some()
     }

@@ -26,17 +26,17 @@ use crate::{Error, Progress, Result};
 /// It holds the index's one write lock until it is committed or dropped. Any number of documents can pass through it in
 /// bounded memory. A document that is refused as invalid leaves the writer as it was.
 pub struct Writer {
-    draft: Draft,
+    pub(super) draft: Draft,
     /// Dropping it may wait for upkeep, which needs the lock, so it comes after the draft.
     worker: Arc<Worker>,
-    staging: Staging,
+    pub(super) staging: Staging,
     /// The bytes of new metadata that no patch holds yet.
     unwritten_bytes: usize,
     changed: bool,
     compacting: bool,
     tuning: Option<Tuning>,
     /// Set while the draft is half changed, and left set if that fails.
-    broken: bool,
+    pub(super) broken: bool,
 }
 
 fn check_id(id: &str) -> Result<()> {

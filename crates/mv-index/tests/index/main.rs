@@ -9,6 +9,7 @@ mod folders;
 mod format;
 mod frames;
 mod input;
+mod items;
 mod kills;
 mod kinds;
 mod model;

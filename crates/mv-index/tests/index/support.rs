@@ -5,10 +5,10 @@ use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use mv_index::{Document, Generator, Hit, Index, IndexOptions, Metric, SearchOptions};
+use mv_index::{Document, Filter, Generator, Hit, Index, IndexOptions, Metric, SearchOptions};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
 use crate::oracle::Oracle;
@@ -115,6 +115,14 @@ pub fn texts(numbers: Range<usize>, vectors: usize) -> Vec<Document> {
 
 pub fn text_queries(count: usize, vectors: usize) -> Vec<Vec<f32>> {
     (0..count).map(|number| TEXT.query(number, vectors)).collect()
+}
+
+pub fn filter(text: &str) -> Filter {
+    Filter::parse(text, &[]).unwrap()
+}
+
+pub fn fields(object: Value) -> Map<String, Value> {
+    serde_json::from_value(object).unwrap()
 }
 
 pub fn gaussian(count: usize, seed: usize) -> Vec<f32> {

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde_json::{Value, json};
 
+use super::pattern::MAX_PATTERN_BYTES;
 use super::*;
 use crate::limits::{MAX_FILTER_BYTES, MAX_FILTER_DEPTH, MAX_FILTER_FIELDS};
 
@@ -61,6 +62,35 @@ fn names_and_text_can_be_quoted() {
 }
 
 #[test]
+fn patterns_have_escapes_and_their_words_can_name_fields() {
+    check(
+        &[
+            r#"{"a":"50%"}"#,
+            r#"{"a":"500"}"#,
+            r#"{"a":"C:\\dir"}"#,
+            r#"{"a":"ΟΔΟΣ","like":1,"between":2}"#,
+            r#"{"a":50}"#,
+        ],
+        &[
+            (r"a LIKE '50\%'", &[0]),
+            ("a LIKE '50!%' ESCAPE '!'", &[0]),
+            (r"a LIKE 'C:\d%'", &[2]),
+            (r"a LIKE 'C:\%' ESCAPE ''", &[2]),
+            ("a NOT LIKE '5%'", &[2, 3]),
+            ("a ILIKE 'οδος'", &[3]),
+            ("like = 1 AND between BETWEEN 1 AND 2 AND TRUE", &[3]),
+        ],
+    );
+}
+
+#[test]
+fn a_pattern_of_many_wildcards_takes_no_choice_back() {
+    let doc = json!({"a": "a".repeat(100_000)}).to_string();
+    let pattern = |end| format!("a LIKE '{}{end}%'", "%a_".repeat(1000));
+    check(&[&doc], &[(&pattern('b'), &[]), (&pattern('a'), &[0])]);
+}
+
+#[test]
 fn parameters_stay_values() {
     let docs = [r#"{"a":"x"}"#, r#"{"a":"x' OR TRUE"}"#, r#"{"a":"?"}"#];
     assert_eq!(selected("a = ? OR a = '?'", &[json!("x' OR TRUE")], &Columns::default(), &docs), [1, 2]);
@@ -84,6 +114,11 @@ fn errors_point_at_the_place() {
         ("a = ?", vec![json!(1), json!(2)], 6, "2 parameters were given for 1"),
         ("a = ?", vec![json!([1])], 5, "IN ?"),
         ("a IN ?", vec![json!(1)], 6, "must be a list"),
+        ("a LIKE 1", vec![], 8, "a text"),
+        ("a LIKE ?", vec![json!("a".repeat(MAX_PATTERN_BYTES + 1))], 8, "at most 4096 bytes"),
+        ("a LIKE 'x' ESCAPE '!!'", vec![], 19, "one character"),
+        ("a BETWEEN 1 OR 2", vec![], 13, "upper bound"),
+        ("a BETWEEN 1 AND '2'", vec![], 17, "type"),
     ] {
         let error = Filter::parse(text, &params).unwrap_err();
         assert!(error.column == column && error.message.contains(cause), "{text}: {error}");

@@ -16,6 +16,9 @@ enum Naive {
     Compare(&'static str, &'static str, Value),
     In(&'static str, Vec<Value>),
     IsNull(&'static str),
+    Between(&'static str, Value, Value),
+    /// The field, the keyword and the pattern.
+    Like(&'static str, &'static str, String),
     Not(Box<Naive>),
     Join(&'static str, Vec<Naive>),
 }
@@ -29,7 +32,10 @@ impl Naive {
                 format!("{field} IN ?")
             }
             Naive::IsNull(field) => format!("{field} IS NULL"),
+            Naive::Between(field, low, high) => format!("{field} BETWEEN {low} AND {high}").replace('"', "'"),
+            Naive::Like(field, word, pattern) => format!("{field} {word} '{pattern}'"),
             Naive::Not(inner) => match **inner {
+                Naive::Between(..) | Naive::Like(..) => inner.text(params).replacen(' ', " NOT ", 1),
                 Naive::In(..) => inner.text(params).replace("IN", "NOT IN"),
                 Naive::IsNull(_) => inner.text(params).replace("IS", "IS NOT"),
                 _ => format!("NOT {}", inner.text(params)),
@@ -55,12 +61,34 @@ impl Naive {
                 let holds = |order: Ordering| operator.contains(['<', '=', '>'][(order as i8 + 1) as usize]);
                 at(field).iter().filter_map(|value| compare(value, bound)).map(holds).max()
             }
+            Naive::Between(field, low, high) => {
+                let holds = |value: &&Value| Some(compare(value, low)?.is_ge() && compare(value, high)?.is_le());
+                at(field).iter().filter_map(holds).max()
+            }
+            Naive::Like(field, word, pattern) => {
+                let letters = |text: &str| match *word {
+                    "ILIKE" => text.to_lowercase().chars().collect::<Vec<_>>(),
+                    _ => text.chars().collect(),
+                };
+                at(field).iter().filter_map(|value| Some(is_like(&letters(value.as_str()?), &letters(pattern)))).max()
+            }
             Naive::Not(inner) => inner.truth(doc).map(|truth| !truth),
             Naive::Join(word, terms) => {
                 let decisive = *word == " OR ";
                 let truths: Vec<_> = terms.iter().map(|term| term.truth(doc)).collect();
                 [Some(decisive), None, Some(!decisive)].into_iter().find(|truth| truths.contains(truth)).unwrap()
             }
+        }
+    }
+}
+
+fn is_like(text: &[char], pattern: &[char]) -> bool {
+    match pattern {
+        [] => text.is_empty(),
+        ['%', rest @ ..] => (0..=text.len()).any(|skipped| is_like(&text[skipped..], rest)),
+        ['_', rest @ ..] => !text.is_empty() && is_like(&text[1..], rest),
+        ['\\', letter @ ('%' | '_' | '\\'), rest @ ..] | [letter, rest @ ..] => {
+            text.first() == Some(letter) && is_like(&text[1..], rest)
         }
     }
 }
@@ -111,13 +139,21 @@ fn document() -> impl Strategy<Value = Value> {
     )
 }
 
+fn like_word() -> impl Strategy<Value = &'static str> {
+    select(vec!["LIKE", "ILIKE"])
+}
+
 fn filter() -> impl Strategy<Value = Naive> {
     let field = || select(vec!["a", "b", "a.b", "c"]);
     let operator = select(vec!["=", "!=", "<>", "<", "<=", ">", ">="]);
+    let bounds = (scalar(), scalar())
+        .prop_map(|(low, high)| (low.clone(), if compare(&low, &high).is_some() { high } else { low }));
     let test = prop_oneof![
         4 => (field(), operator, scalar()).prop_map(|(field, operator, value)| Naive::Compare(field, operator, value)),
         2 => (field(), vec(scalar(), 0..20)).prop_map(|(field, values)| Naive::In(field, values)),
         1 => field().prop_map(Naive::IsNull),
+        2 => (field(), bounds).prop_map(|(field, (low, high))| Naive::Between(field, low, high)),
+        2 => (field(), like_word(), "[ab%_É]{0,3}").prop_map(|(field, word, pattern)| Naive::Like(field, word, pattern)),
     ];
     test.prop_recursive(3, 12, 3, |inner| {
         prop_oneof![
@@ -144,7 +180,21 @@ proptest! {
     }
 
     #[test]
-    fn errors_stay_within_the_text(texts in vec("(a|é| |1|e|NOT |IN| OR |[-.,'\"`()?<>=!]){0,12}", 50)) {
+    fn patterns_agree_with_the_oracle(
+        texts in vec(r"[aaAbéÉ%_\\]{0,8}", 100),
+        patterns in vec((like_word(), r"(a|a|A|b|é|%|%|_|\\){0,7}"), 50),
+    ) {
+        let docs: Vec<_> = texts.iter().map(|text| json!({"a": text})).collect();
+        let (stored, columns) = (docs.iter().map(Value::to_string).collect::<Vec<_>>(), Columns::default());
+        for filter in patterns.into_iter().map(|(word, pattern)| Naive::Like("a", word, pattern)) {
+            let text = filter.text(&mut Vec::new());
+            let expected: Vec<_> = (0..docs.len()).filter(|&doc| filter.truth(&docs[doc]) == Some(true)).collect();
+            prop_assert_eq!(selected(&text, &[], &columns, &stored), expected, "{}", text);
+        }
+    }
+
+    #[test]
+    fn errors_stay_within_the_text(texts in vec("(a|é| |1|e|NOT |IN| OR | LIKE | BETWEEN | ESCAPE |[-.,'\"`()?<>=!]){0,12}", 50)) {
         for text in texts {
             let column = Filter::parse(&text, &[]).err().map_or(1, |error| error.column);
             prop_assert!((1..=text.chars().count() + 1).contains(&column));

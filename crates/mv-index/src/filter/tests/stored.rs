@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use serde_json::{Value, json};
 
 use crate::filter::stored::column_from;
-use crate::filter::{Columns, Filter, Indexer};
+use crate::filter::{Columns, Fields, Filter, Indexer};
 use crate::part::all_ones;
 use crate::storage::columns::{ColumnData, ValueData};
 use crate::storage::folder::Folder;
@@ -35,7 +35,8 @@ impl<'a> Indexed<'a> {
             self.docs[doc].as_bytes()
         };
         let filter = Filter::parse(text, params).unwrap();
-        let words = filter.matches_in(Some(&self.file), &Columns::default(), self.docs.len(), &metadata);
+        let (file, columns) = (Some(&self.file), &Columns::default());
+        let words = Fields { file, columns, docs: self.docs.len(), metadata: &metadata }.matching(&filter);
         (all_ones(words.into_iter()).map(|doc| doc as usize).collect(), reads.into_inner())
     }
 }

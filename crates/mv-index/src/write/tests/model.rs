@@ -6,21 +6,30 @@ use std::sync::Arc;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::*;
 use crate::calibrate::Originals;
 use crate::snapshot::Snapshot;
 use crate::write::policy::next_step;
 use crate::write::steps::{Outcome, Site};
-use crate::{Filter, SearchOptions};
+use crate::{Filter, SearchOptions, Which};
 
 #[derive(Clone, Debug)]
 enum Change {
-    Add { rows: usize },
+    Add {
+        rows: usize,
+    },
     Delete,
-    SetMetadata { padding: usize },
-    Rename { by: usize },
+    SetMetadata {
+        padding: usize,
+    },
+    Rename {
+        by: usize,
+    },
+    /// Those whose `n` is this number get one more field, or are deleted.
+    UpdateWhere,
+    DeleteWhere,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +49,8 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
         Just(Change::Delete),
         (0..40usize).prop_map(|padding| Change::SetMetadata { padding }),
         (0..50usize).prop_map(|by| Change::Rename { by }),
+        Just(Change::UpdateWhere),
+        Just(Change::DeleteWhere),
     ];
     let ids = (STANDARD - 100..STANDARD + 100, 1..60usize).prop_map(|(first, count)| first..first + count);
     let event = prop_oneof![
@@ -63,6 +74,8 @@ impl Run {
         let mut writer = self.held.index.writer(Progress::default()).unwrap();
         for (change, number) in changes.iter().flat_map(|(change, ids)| ids.clone().map(move |id| (change, id))) {
             let id = number.to_string();
+            let filter = Filter::parse("n = ?", &[number.into()]).unwrap();
+            let passes = |document: &Document| document.metadata.as_ref().is_some_and(|fields| fields["n"] == number);
             self.serial += 1;
             match *change {
                 Change::Add { rows } => {
@@ -75,6 +88,16 @@ impl Run {
                     let metadata = (padding > 4).then(|| json!({"n": self.serial, "pad": "x".repeat(padding)}));
                     let existed = writer.set_metadata(&id, metadata.as_ref()).unwrap();
                     assert_eq!(existed, self.model.get_mut(&id).map(|old| old.metadata = metadata).is_some());
+                }
+                Change::UpdateWhere => {
+                    let changes = Map::from_iter([("seen".to_owned(), json!(self.serial))]);
+                    let chosen: Vec<_> = self.model.values_mut().filter(|document| passes(document)).collect();
+                    assert_eq!(writer.update(Which::Filter(&filter), &changes).unwrap(), chosen.len());
+                    chosen.into_iter().for_each(|old| old.metadata.as_mut().unwrap()["seen"] = json!(self.serial));
+                }
+                Change::DeleteWhere => {
+                    let expected = self.model.extract_if(.., |_, document| passes(document)).count();
+                    assert_eq!(writer.delete_where(Which::Filter(&filter)).unwrap(), expected);
                 }
                 Change::Rename { by } => {
                     let new_id = (number - by).to_string();
@@ -126,6 +149,7 @@ impl Run {
             document.metadata.as_ref().is_none_or(|fields| fields["n"].as_u64() >= Some(least as u64))
         };
         assert!(found.iter().eq(self.model.values().filter(passes).map(|document| &document.id)));
+        assert_eq!(index.count(Some(&filter)).unwrap(), found.len());
     }
 }
 

@@ -1,0 +1,55 @@
+//! How a text is kept as passages, each a document of the index.
+//!
+//! The first passage has the text's id. A later one has that id, [`SEPARATOR`] and its number.
+
+use std::collections::HashMap;
+
+use serde::de::IgnoredAny;
+
+use crate::Result;
+use crate::storage::record::Record;
+
+/// The metadata field that holds a passage's text.
+pub const TEXT_FIELD: &str = "_text";
+/// The metadata field that holds the id of the text that a passage is from.
+pub const SOURCE_FIELD: &str = "_text_id";
+/// The metadata field that says which file a passage is from, and where in it.
+pub const FILE_FIELD: &str = "_text_file";
+/// The fields that only the index sets.
+pub(crate) const RESERVED_FIELDS: [&str; 3] = [TEXT_FIELD, SOURCE_FIELD, FILE_FIELD];
+
+/// No text's id may hold it, so a passage's id is never another text's.
+pub(crate) const SEPARATOR: char = '\u{1f}';
+
+pub(crate) fn passage_id(id: &str, passage: usize) -> String {
+    if passage == 0 { id.to_owned() } else { format!("{id}{SEPARATOR}{passage}") }
+}
+
+/// The text's id and the passage's number.
+pub(crate) fn source_of(passage_id: &str) -> (&str, usize) {
+    passage_id
+        .split_once(SEPARATOR)
+        .and_then(|(id, number)| Some((id, number.parse().ok()?)))
+        .unwrap_or((passage_id, 0))
+}
+
+/// The id of the text that this is a passage of. A document that is none keeps its own, whatever that looks like.
+pub(crate) fn item_id<'a>(record: &Record<'a>) -> &'a str {
+    let fields = || serde_json::from_slice::<HashMap<String, IgnoredAny>>(record.metadata).unwrap_or_default();
+    match source_of(record.id) {
+        (text, 1..) if fields().contains_key(SOURCE_FIELD) => text,
+        _ => record.id,
+    }
+}
+
+/// The passages of a text in order, or the one document with this id. `find` looks an id up.
+pub(crate) fn records_of<'a>(id: &str, find: impl Fn(&str) -> Result<Option<Record<'a>>>) -> Result<Vec<Record<'a>>> {
+    let mut records = Vec::from_iter(find(id)?);
+    // Passages are numbered without gaps, so the first that is missing is the end.
+    while !records.is_empty()
+        && let Some(next) = find(&passage_id(id, records.len()))?.filter(|next| item_id(next) == id)
+    {
+        records.push(next);
+    }
+    Ok(records)
+}
