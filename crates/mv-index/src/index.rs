@@ -10,7 +10,7 @@ use crate::document::given_row;
 use crate::error::require;
 use crate::latest::Latest;
 use crate::metrics::RecallMeter;
-use crate::search::{Allowed, Query, Rescorer, Scored, search};
+use crate::search::{Allowed, Query, Rescorer, rerank, search};
 use crate::snapshot::{Address, Snapshot};
 use crate::storage::folder::Folder;
 use crate::storage::frame::ReadAhead;
@@ -157,13 +157,10 @@ impl Index {
     /// The documents with these ids, each once, best first. Of `options`, only the weights and gamma count.
     pub fn rerank(&self, query: &[f32], ids: &[&str], options: &SearchOptions) -> Result<Vec<Hit>> {
         let snapshot = self.snapshot()?;
-        let query = Query::new(query, options.weights, options.gamma, snapshot.options())?;
         let mut addresses: Vec<Address> = ids.iter().map(|id| must_find(&snapshot, id)).collect::<Result<_>>()?;
         addresses.sort_unstable();
         addresses.dedup();
-        let mut scored = Rescorer::new(&snapshot, &query).score_all(addresses)?;
-        Scored::keep_best(&mut scored, usize::MAX);
-        Scored::into_hits(scored, &snapshot, &query)
+        rerank(&snapshot, &addresses, query, options)
     }
 
     /// For each row of the query, the vector of this document that it matches best. A row of padding scores zero.

@@ -48,7 +48,7 @@ pub use mv_quant::Encoding;
 pub use options::{IndexOptions, Metric, Preset, parse_mode};
 pub use passages::{FILE_FIELD, SOURCE_FIELD, TEXT_FIELD};
 pub use progress::{Progress, Stage};
-pub use search::{Hit, Match, Outcome, SearchLog, SearchOptions, SearchReport, Strategy, parse_time_budget};
+pub use search::{After, Hit, Match, Outcome, SearchLog, SearchOptions, SearchReport, Strategy, parse_time_budget};
 pub use storage::FORMAT_VERSION;
 pub use threads::in_pool;
 pub use write::{Which, Writer};

@@ -22,6 +22,11 @@ pub(crate) fn has_bit(bits: &[u64], at: u32) -> bool {
     bits.get(at as usize / 64).is_some_and(|word| word >> (at % 64) & 1 == 1)
 }
 
+/// Words whose first `len` bits are set.
+pub(crate) fn first_bits(len: usize) -> Vec<u64> {
+    (0..len).step_by(64).map(|first| u64::MAX >> 64usize.saturating_sub(len - first)).collect()
+}
+
 pub(crate) fn all_ones(words: impl Iterator<Item = u64>) -> impl Iterator<Item = u32> {
     words.zip((0..).step_by(64)).flat_map(|(word, first)| ones(word).map(move |at| first + at))
 }
@@ -134,8 +139,7 @@ impl Part {
             return;
         }
         let len = self.segment.len();
-        let all = || (0..len).step_by(64).map(|first| u64::MAX >> 64usize.saturating_sub(len - first)).collect();
-        let live = Arc::make_mut(self.live.get_or_insert_with(|| Arc::new(all())));
+        let live = Arc::make_mut(self.live.get_or_insert_with(|| Arc::new(first_bits(len))));
         for doc in docs {
             if has_bit(live, *doc) {
                 live[*doc as usize / 64] &= !(1 << (doc % 64));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use mv_index::metrics::Latency;
-use mv_index::text::{Marks, Per, Question, TextHit, TextIndex, complete};
+use mv_index::text::{Marks, Per, Question, TextHit, TextIndex};
 use mv_index::{Hit, Index, SearchOptions};
 
 use crate::model::ModelChoice;
@@ -19,7 +19,7 @@ pub fn search(index: &Index, queries: &[&[f32]], options: &SearchOptions, per_te
 
 /// The best texts, given the passages that a search with these options `found`.
 pub fn best_texts(index: &Index, query: &[f32], found: Vec<Hit>, options: &SearchOptions) -> Result<Vec<Row>> {
-    Ok(complete(index, query, found, options, Per::Text)?.into_iter().map(row).collect())
+    Ok(mv_index::text::best_texts(index, query, found, options)?.into_iter().map(row).collect())
 }
 
 pub(super) fn row(hit: TextHit) -> Row {

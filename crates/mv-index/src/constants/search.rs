@@ -55,6 +55,13 @@ pub(crate) const MOST_GROWTH: f32 = 6.0;
 /// A walk among single vectors takes one more start for so much effort.
 pub(crate) const EF_PER_START: usize = LEAST_START / 2;
 
+/// A grouped search looks among this many times k documents. If they hold too few groups, it goes on without those.
+pub(crate) const CROWDED_FROM: usize = 3;
+/// A round has surely met all documents that tie for the last place if it had this much effort for each.
+pub(crate) const EFFORT_PER_TIE: usize = 2;
+/// No search looks for more of them than this, which takes some milliseconds.
+pub(crate) const MOST_TIES: usize = 2048;
+
 /// So few documents are scored in full in the time that routing takes.
 pub(crate) const ALWAYS_SCANNED: usize = 64;
 /// One unit of effort costs as much as scanning this many vectors.

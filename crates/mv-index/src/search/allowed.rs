@@ -1,7 +1,10 @@
-//! Which documents a search may return.
+//! Which documents a search may return, and which of them compete for one place.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
+use super::groups::Groups;
+use crate::part::first_bits;
 use crate::snapshot::{Address, Part, Snapshot, all_ones, has_bit};
 use crate::{Filter, Result, SearchOptions};
 
@@ -30,6 +33,14 @@ impl Mask<'_> {
         }
     }
 
+    fn remove(&mut self, doc: u32) {
+        if self.has(doc) && self.count > 0 {
+            let count = self.count;
+            self.bits.get_or_insert_with(|| first_bits(count).into()).to_mut()[doc as usize / 64] &= !(1 << (doc % 64));
+            self.count -= 1;
+        }
+    }
+
     fn keep(&mut self, mut bits: Vec<u64>) {
         if let Some(old) = &self.bits {
             bits.iter_mut().zip(&**old).for_each(|(word, old)| *word &= old);
@@ -48,13 +59,14 @@ pub(crate) struct Allowed<'a> {
     pub(crate) count: usize,
     /// That count over all documents in the segments, deleted ones included.
     pub(crate) share: f32,
+    groups: Option<Arc<Groups<'a>>>,
 }
 
 impl<'a> Allowed<'a> {
     fn of(snapshot: &Snapshot, masks: Vec<Mask<'a>>) -> Self {
         let count = masks.iter().map(|mask| mask.count).sum();
         let stored: usize = snapshot.parts.iter().map(|part| part.segment.len()).sum();
-        Self { masks, count, share: count as f32 / stored as f32 }
+        Self { masks, count, share: count as f32 / stored as f32, groups: None }
     }
 
     pub(crate) fn live(snapshot: &'a Snapshot) -> Self {
@@ -83,7 +95,25 @@ impl<'a> Allowed<'a> {
             }
             masks.iter_mut().zip(listed).for_each(|(mask, listed)| mask.keep(listed));
         }
-        Ok(Self::of(snapshot, masks))
+        let groups = options.group_by.map(|field| Arc::new(Groups::by(snapshot, field)));
+        Ok(Self { groups, ..Self::of(snapshot, masks) })
+    }
+
+    #[inline]
+    pub(crate) fn groups(&self) -> Option<&Groups<'a>> {
+        self.groups.as_deref()
+    }
+
+    pub(crate) fn has(&self, address: Address) -> bool {
+        let mask = &self.masks[address.part as usize];
+        mask.count > 0 && mask.has(address.doc)
+    }
+
+    pub(crate) fn remove(&mut self, addresses: &[Address]) {
+        addresses.iter().for_each(|address| self.masks[address.part as usize].remove(address.doc));
+        let count = self.masks.iter().map(|mask| mask.count).sum();
+        self.share *= count as f32 / self.count as f32;
+        self.count = count;
     }
 
     /// The parts that have any, each with its number.
@@ -103,7 +133,7 @@ impl<'a> Allowed<'a> {
             }
         }
         let count = masks.iter().map(|mask| mask.count).sum();
-        Allowed { masks, count, share: count as f32 / stored as f32 }
+        Allowed { masks, count, share: count as f32 / stored as f32, groups: self.groups.clone() }
     }
 
     pub(crate) fn addresses(&self) -> Vec<Address> {

@@ -2,11 +2,14 @@
 //!
 //! Candidates come in the order of a rougher score. How far the finer scores have been from the rough ones so far says
 //! how likely a candidate is to reach the best `k`, and a stage stops once the chances of all that are left add up to
-//! little. So a query with clear winners stops early, and a crowded one goes on.
+//! little. So a query with clear winners stops early, and a close one goes on. In a grouped search, the best `k` are those
+//! of different groups.
 //!
 //! Large errors are far more common than a Gaussian has them, so the chance falls exponentially with the shortfall.
 
-use super::Scored;
+use super::groups::{Group, Groups};
+use super::{Scored, Search};
+use crate::snapshot::Address;
 
 /// How far a stage goes.
 #[derive(Clone, Copy, Debug)]
@@ -47,38 +50,87 @@ impl Moments {
     }
 }
 
-pub(crate) struct Cutoff {
-    extent: Extent,
+/// The best scores so far of different groups.
+struct Leaders<'a> {
+    groups: &'a Groups<'a>,
     k: usize,
-    /// The best `k` finer scores, falling.
-    best: Vec<f32>,
-    /// Of the steps from rough to finer score.
-    gains: Moments,
+    /// At most `k`, falling.
+    best: Vec<(f32, Group)>,
 }
 
-impl Cutoff {
-    pub(crate) fn new(extent: Extent, k: usize) -> Self {
-        Self { extent, k, best: Vec::new(), gains: Moments::default() }
+impl Leaders<'_> {
+    fn record(&mut self, address: Address, score: f32) {
+        let rank = self.best.partition_point(|(other, _)| *other >= score);
+        if rank >= self.k {
+            return;
+        }
+        let group = self.groups.of(address);
+        match self.best.iter().position(|(_, other)| *other == group) {
+            Some(earlier) if earlier < rank => return,
+            Some(beaten) => drop(self.best.remove(beaten)),
+            None => {}
+        }
+        self.best.insert(rank, (score, group));
+        self.best.truncate(self.k);
+    }
+
+    fn kth(&self) -> Option<f32> {
+        self.best.get(self.k - 1).map(|(score, _)| *score)
+    }
+}
+
+pub(crate) struct Cutoff<'a> {
+    extent: Extent,
+    /// How many of the best documents matter at most.
+    depth: usize,
+    /// The finer scores of so many, falling.
+    best: Vec<f32>,
+    leaders: Option<Leaders<'a>>,
+    /// Of the steps from rough to finer score.
+    gains: Moments,
+    /// The rough and the finer score of the last candidate.
+    last: (f32, f32),
+}
+
+impl<'a> Cutoff<'a> {
+    pub(crate) fn new(extent: Extent, search: &Search<'a>) -> Self {
+        let leaders = search.allowed.groups().map(|groups| Leaders { groups, k: search.options.k, best: Vec::new() });
+        Self { extent, depth: search.depth(), best: Vec::new(), leaders, gains: Moments::default(), last: (0.0, 0.0) }
     }
 
     #[inline]
-    pub(crate) fn record(&mut self, rough: f32, finer: f32) {
-        self.gains.add(finer - rough);
+    pub(crate) fn record(&mut self, rough: &Scored, finer: f32) {
+        self.gains.add(finer - rough.score);
+        self.last = (rough.score, finer);
         let rank = self.best.partition_point(|other| *other >= finer);
-        if rank < self.k {
+        if rank < self.depth {
             self.best.insert(rank, finer);
-            self.best.truncate(self.k);
+            self.best.truncate(self.depth);
+            self.leaders.iter_mut().for_each(|leaders| leaders.record(rough.address, finer));
         }
+    }
+
+    /// The score that a candidate must reach; none while there are too few.
+    #[inline]
+    fn kth(&self) -> Option<f32> {
+        self.leaders
+            .as_ref()
+            .and_then(Leaders::kth)
+            .into_iter()
+            .chain(self.best.get(self.depth - 1).copied())
+            .reduce(f32::max)
     }
 
     /// Whether all of `rest`, which come best first, can be left.
     #[inline]
     pub(crate) fn rules_out(&self, rest: &[Scored]) -> bool {
         let Extent { least, deviations, tail, .. } = self.extent;
-        let (Some(next), Some(kth)) = (rest.first(), self.best.get(self.k - 1)) else { return false };
+        let (Some(next), Some(kth)) = (rest.first(), self.kth()) else { return false };
         let deviation = self.gains.deviation();
         let spare = kth - (next.score + self.gains.mean() + deviations * deviation);
-        if self.gains.count < least || spare < 0.0 {
+        // Copies of a document tie, and which of them are hits goes by their ids.
+        let may_tie = next.score == self.last.0 && self.last.1 >= kth;
+        if self.gains.count < least || spare < 0.0 || may_tie {
             return false;
         }
         // The chances of the rest add up to that of the next, times how many have nearly as good a one.
@@ -86,9 +138,9 @@ impl Cutoff {
         spare >= tail * deviation * (close_behind.max(1) as f32).ln()
     }
 
-    /// Whether there are `k` scores to return.
+    /// Whether there are enough scores to return.
     #[inline]
     pub(crate) fn is_filled(&self) -> bool {
-        self.best.len() == self.k
+        self.kth().is_some()
     }
 }

@@ -3,6 +3,8 @@
 use std::f32::consts::TAU;
 
 use super::cutoff::{Cutoff, Extent};
+use super::groups::{first_of_group, in_final_order};
+use super::judge::judged_rank;
 use super::memo::Memo;
 use super::meter::Meter;
 use super::{Rescorer, Scored, Search};
@@ -18,6 +20,9 @@ pub(crate) struct Finals<'a> {
     search: &'a Search<'a>,
     rescorer: Rescorer<'a>,
     memo: Memo,
+    /// What the last round shows, best first: each group's best, or the documents if there are no groups or too few.
+    ranked: Vec<Scored>,
+    is_crowded: bool,
     mean_length: usize,
     rows: Vec<u32>,
 }
@@ -28,16 +33,51 @@ impl<'a> Finals<'a> {
             search,
             rescorer: Rescorer::new(search.snapshot, search.query),
             memo: Memo::default(),
+            ranked: Vec::new(),
+            is_crowded: false,
             mean_length: search.snapshot.mean_length().max(1),
             rows: Vec::new(),
         }
     }
 
-    /// The best `count` so far, best first.
+    /// The best `count` after a round, best first.
     pub(crate) fn best(&self, count: usize) -> Vec<Scored> {
+        self.ranked[..count.min(self.ranked.len())].to_vec()
+    }
+
+    /// Whether fewer than `k` groups hold all the documents that were within reach.
+    pub(crate) fn is_crowded(&self) -> bool {
+        self.is_crowded
+    }
+
+    /// The best `k` in their final order. If it is crowded, only those of them that are among the best documents.
+    pub(crate) fn finish(&self) -> Result<Vec<Scored>> {
+        let Search { snapshot, allowed, options, .. } = self.search;
         let mut scored = self.memo.all().to_vec();
-        Scored::keep_best(&mut scored, count);
-        scored
+        if self.is_crowded {
+            scored = in_final_order(scored, judged_rank(options.k), snapshot, None)?;
+        }
+        in_final_order(scored, options.k, snapshot, allowed.groups())
+    }
+
+    /// How many have the very score of the `k`-th best, after a round.
+    pub(crate) fn ties(&self) -> usize {
+        let Some(kth) = self.ranked.get(self.search.options.k - 1) else { return 0 };
+        self.memo.all().iter().filter(|other| other.score == kth.score).count()
+    }
+
+    fn rank(&mut self) {
+        let groups = self.search.allowed.groups();
+        self.ranked = self.memo.all().to_vec();
+        Scored::keep_best(&mut self.ranked, usize::MAX);
+        if groups.is_some() {
+            let leaders: Vec<Scored> = self.ranked.iter().filter(first_of_group(groups)).copied().collect();
+            let kth = leaders.get(self.search.options.k - 1);
+            self.is_crowded = kth.is_none_or(|kth| kth.place_in(&self.ranked) >= self.search.depth());
+            if !self.is_crowded {
+                self.ranked = leaders;
+            }
+        }
     }
 
     /// The share of the best `k` that the codes' errors are likely to have put out of it.
@@ -45,7 +85,7 @@ impl<'a> Finals<'a> {
     /// Scores with Gaussian errors cross a threshold in proportion to the errors and to how densely they lie there.
     pub(crate) fn misses_by_codes(&mut self) -> Result<f32> {
         let Search { snapshot, options, .. } = self.search;
-        let best = self.best(2 * options.k);
+        let best = &self.ranked[..self.ranked.len().min(2 * options.k)];
         let around_k = &best[(options.k / 2).min(best.len())..];
         let [first, .., last] = around_k else { return Ok(0.0) };
         let density = (around_k.len() - 1) as f32 / (first.score - last.score);
@@ -88,28 +128,38 @@ impl<'a> Finals<'a> {
     /// Scores `candidates`, which come best first, until the rest have no chance. Returns how many it went through.
     pub(crate) fn run(&mut self, candidates: &[Scored], extent: Extent, meter: &mut Meter) -> Result<usize> {
         self.memo.start_round();
-        let mut cutoff = Cutoff::new(extent, self.search.options.k);
+        let mut cutoff = Cutoff::new(extent, self.search);
         let ahead = VECTORS_AHEAD.div_ceil(self.mean_length);
         for Scored { address, .. } in candidates.iter().take(extent.least) {
             self.search.snapshot.segment(*address).expect_codes(address.doc);
         }
         candidates.iter().take(ahead).for_each(|coming| self.rescorer.expect(coming.address));
-        for (at, candidate) in candidates.iter().enumerate() {
-            if cutoff.rules_out(&candidates[at..]) || !self.may_go_on(meter)? {
-                return Ok(at);
-            }
-            if let Some(coming) = candidates.get(at + ahead) {
+        let mut done = 0;
+        while done < candidates.len() && !cutoff.rules_out(&candidates[done..]) && self.may_go_on(meter)? {
+            if let Some(coming) = candidates.get(done + ahead) {
                 self.rescorer.expect(coming.address);
             }
-            cutoff.record(candidate.score, self.score(candidate.address, meter)?);
+            cutoff.record(&candidates[done], self.score(candidates[done].address, meter)?);
+            done += 1;
         }
-        Ok(candidates.len())
+        self.rank();
+        Ok(done)
     }
 
     /// Scores every allowed document that has no score yet.
     pub(crate) fn scan(&mut self, meter: &mut Meter) -> Result<()> {
+        self.score_all(&self.search.allowed.addresses(), meter)?;
+        self.is_crowded = false;
+        // Cut short, it may have met too few groups.
+        if meter.is_out_of_time() && self.search.allowed.groups().is_some() && self.len() > 0 {
+            self.is_crowded = self.finish()?.len() < self.search.options.k;
+        }
+        Ok(())
+    }
+
+    /// Scores these documents, as far as there is time. Returns all that it has scored, in no order.
+    pub(crate) fn score_all(&mut self, addresses: &[Address], meter: &mut Meter) -> Result<&[Scored]> {
         self.memo.start_round();
-        let addresses = self.search.allowed.addresses();
         let ahead = VECTORS_AHEAD.div_ceil(self.mean_length);
         for (at, address) in addresses.iter().enumerate() {
             if !self.may_go_on(meter)? {
@@ -120,6 +170,6 @@ impl<'a> Finals<'a> {
             }
             self.score(*address, meter)?;
         }
-        Ok(())
+        Ok(self.memo.all())
     }
 }

@@ -52,6 +52,11 @@ impl<'a> Meter<'a> {
         Ok(!self.is_out_of_time())
     }
 
+    /// The report of a search that stopped for this reason, unless its time ran out.
+    pub(crate) fn finish(self, outcome: Outcome) -> SearchReport {
+        SearchReport { outcome: outcome.max(self.report.outcome), ..self.report }
+    }
+
     #[inline]
     pub(crate) fn is_out_of_time(&self) -> bool {
         self.report.outcome == Outcome::OutOfTime

@@ -15,17 +15,22 @@
 //!
 //! The last two go on until their [`cutoff`]. Among [`points`], where each document is one vector, a walk from the
 //! graph's top takes the place of the first five.
+//!
+//! [`groups`] decide which documents compete for one place, and a later [`page`] is cut from a deeper search.
 
 mod allowed;
+mod answer;
 mod cutoff;
 mod effort;
 mod entry;
 mod estimate;
 mod finals;
+mod groups;
 mod judge;
 mod memo;
 mod merge;
 mod meter;
+mod page;
 mod pipeline;
 mod plan;
 mod points;
@@ -43,7 +48,9 @@ mod table;
 mod tests;
 
 pub(crate) use allowed::Allowed;
-pub(crate) use pipeline::{Search, search};
+pub(crate) use answer::{rerank, search};
+pub use page::After;
+pub(crate) use pipeline::Search;
 pub(crate) use plan::{Plan, scan_is_quicker};
 pub(crate) use query::Query;
 pub use report::{Outcome, SearchLog, SearchReport};

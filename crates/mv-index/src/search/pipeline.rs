@@ -4,14 +4,16 @@ use super::allowed::Allowed;
 use super::effort::Effort;
 use super::estimate::{Estimator, SegmentScorer, Shut};
 use super::finals::Finals;
-use super::judge::{Verdict, verdict};
+use super::groups::in_final_order;
+use super::judge::{Verdict, judged_rank, verdict};
 use super::meter::Meter;
 use super::points::Points;
 use super::sets::{Sets, merged_query};
-use super::{Hit, Outcome, Plan, Query, Scored, SearchOptions, SearchReport, scan_is_quicker};
+use super::{Outcome, Plan, Query, Scored, SearchOptions, SearchReport, scan_is_quicker};
 use crate::Result;
+use crate::constants::search::{CROWDED_FROM, EFFORT_PER_TIE, MOST_TIES};
 use crate::model::{Route, Router};
-use crate::snapshot::{Address, Part, Snapshot, Stored};
+use crate::snapshot::{Address, Snapshot, Stored};
 
 /// The stages that find candidates, with what they keep from round to round.
 pub(crate) trait Rounds {
@@ -34,40 +36,63 @@ pub(crate) struct Search<'a> {
     pub(crate) sources: &'a [Address],
 }
 
-pub(crate) fn search(
-    snapshot: &Snapshot,
-    allowed: &Allowed,
-    query: &[f32],
-    options: &SearchOptions,
-) -> Result<Vec<Hit>> {
-    let query = &Query::new(query, options.weights, options.gamma, snapshot.options())?;
-    let (best, report) =
-        Search { snapshot, allowed, query, options, sources: &[] }.run(Plan::new(snapshot, options))?;
-    if let Some(log) = options.log {
-        log.add(&report);
-    }
-    Scored::into_hits(best, snapshot, query)
-}
-
 impl<'a> Search<'a> {
     /// The best documents, best first, and what finding them took.
     pub(crate) fn run(&self, plan: Plan) -> Result<(Vec<Scored>, SearchReport)> {
         let mut meter = Meter::start(self.options);
-        if self.options.k == 0 || self.query.len() == 0 {
-            return Ok((Vec::new(), meter.report));
-        }
+        let (best, outcome) = self.find(plan, &mut meter)?;
+        Ok((best, meter.finish(outcome)))
+    }
+
+    /// The best `k` in their final order, and why it stopped.
+    pub(super) fn find(&self, plan: Plan, meter: &mut Meter) -> Result<(Vec<Scored>, Outcome)> {
         let mut best = Vec::new();
+        if self.options.k == 0 || self.query.len() == 0 {
+            return Ok((best, Outcome::Settled));
+        }
         let mut outcome = Outcome::Scanned;
         for router in self.generations() {
-            let is_its = |part: &Part| is_same(self.snapshot.router_of(part), router);
-            let allowed = &self.allowed.within(self.snapshot, is_its);
-            let search = &Search { allowed, ..*self };
-            let mut finals = Finals::new(search);
-            outcome = outcome.min(search.in_generation(router, plan, &mut finals, &mut meter)?);
-            best.extend(finals.best(self.options.k));
+            outcome = outcome.min(self.in_passes(router, plan, &mut best, meter)?);
         }
-        Scored::keep_best(&mut best, self.options.k);
-        Ok((best, SearchReport { outcome: outcome.max(meter.report.outcome), ..meter.report }))
+        Ok((in_final_order(best, self.options.k, self.snapshot, self.allowed.groups())?, outcome))
+    }
+
+    /// The scores of all these documents, however long that takes.
+    pub(crate) fn score_all(&self, addresses: &[Address]) -> Result<Vec<Scored>> {
+        let mut meter = Meter::start(&SearchOptions { time_budget: None, ..*self.options });
+        Ok(Finals::new(self).score_all(addresses, &mut meter)?.to_vec())
+    }
+
+    /// How many of the best documents one pass looks at, to find the best `k` among them.
+    pub(super) fn depth(&self) -> usize {
+        self.allowed.groups().map_or(self.options.k, |_| judged_rank(self.options.k).saturating_mul(CROWDED_FROM))
+    }
+
+    /// Adds to `best` the best `k` of the documents whose routes are from this router.
+    ///
+    /// Where a few groups crowd out the others, it takes their best documents, and searches again without those groups.
+    fn in_passes(
+        &self,
+        router: Option<&Router>,
+        plan: Plan,
+        best: &mut Vec<Scored>,
+        meter: &mut Meter,
+    ) -> Result<Outcome> {
+        let mut open = self.allowed.within(self.snapshot, |part| is_same(self.snapshot.router_of(part), router));
+        let mut options = *self.options;
+        let mut outcome = Outcome::Scanned;
+        loop {
+            let pass = &Search { allowed: &open, options: &options, ..*self };
+            let mut finals = Finals::new(pass);
+            outcome = outcome.min(pass.in_generation(router, plan, &mut finals, meter)?);
+            let found = finals.finish()?;
+            best.extend(&found);
+            let Some(groups) = self.allowed.groups().filter(|_| finals.is_crowded() && found.len() < options.k) else {
+                return Ok(outcome);
+            };
+            open.remove(&groups.members(&found));
+            options.k -= found.len();
+        }
     }
 
     /// The routers that made the allowed documents' routes; none stands for segments without routes.
@@ -119,6 +144,9 @@ impl<'a> Search<'a> {
             let by_codes = finals.misses_by_codes()?;
             match verdict(misses, by_codes, &effort) {
                 Verdict::Settled if finals.len() < effort.k => break,
+                Verdict::Settled if may_have_cut_ties(finals, &effort) && meter.has_time()? => {
+                    effort.ef *= 2 * EFFORT_PER_TIE
+                }
                 Verdict::Settled => return Ok(Outcome::Settled),
                 Verdict::GoOn(factor) if meter.has_time()? => effort.ef = (effort.ef as f32 * factor).ceil() as usize,
                 // Out of time, a scan only fills up the hits.
@@ -152,6 +180,13 @@ impl<'a> Search<'a> {
         let last = rows.iter().fold(0, |last, row| last.max(*row));
         if (last as usize) < stored.rows() { Ok(()) } else { Err(self.snapshot.segment(address).damaged(address.doc)) }
     }
+}
+
+/// Whether so many documents tie for the last place that the round's lists may have held only some of them. A later page
+/// would then skip those that come first by id. A search that was asked to be quick takes that chance.
+fn may_have_cut_ties(finals: &Finals, effort: &Effort) -> bool {
+    let ties = finals.ties();
+    ties > 1 && ties < MOST_TIES && ties * EFFORT_PER_TIE > effort.ef && effort.leniency <= 1.0
 }
 
 fn is_same(a: Option<&Router>, b: Option<&Router>) -> bool {

@@ -63,13 +63,13 @@ impl<'a> Refiner<'a> {
         meter: &mut Meter,
     ) -> Result<Vec<Scored>> {
         self.memo.start_round();
-        let mut cutoff = Cutoff::new(extent, self.search.options.k);
+        let mut cutoff = Cutoff::new(extent, self.search);
         let mut refined = Vec::with_capacity(candidates.len());
         let mut rows = Vec::new();
         let mut next_rows = Vec::new();
         let Some(first) = candidates.first() else { return Ok(refined) };
         let mut next = self.pick(estimator, first.address, &mut next_rows)?;
-        for (at, &Scored { score: estimate, address }) in candidates.iter().enumerate() {
+        for (at, &Scored { address, .. }) in candidates.iter().enumerate() {
             let current = next;
             std::mem::swap(&mut rows, &mut next_rows);
             let work = rows.len() * self.search.query.len();
@@ -90,7 +90,7 @@ impl<'a> Refiner<'a> {
                 Next::Known(score) => score,
                 Next::Picked(stored) => self.score(address, &stored, &rows, meter),
             };
-            cutoff.record(estimate, score);
+            cutoff.record(&candidates[at], score);
             refined.push(Scored { score, address });
         }
         Ok(refined)

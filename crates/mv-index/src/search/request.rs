@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::error::require;
-use crate::{Filter, Fitted, Progress, Result, SearchLog};
+use crate::{After, Filter, Fitted, Progress, Result, SearchLog};
 
 /// How to search. Start from [`SearchOptions::top`], with `..` for the fields that you leave.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +19,12 @@ pub struct SearchOptions<'a> {
     pub filter: Option<&'a Filter>,
     /// Keeps only these ids. Unknown ones are ignored, and an empty list keeps nothing.
     pub subset: Option<&'a [&'a str]>,
+    /// Returns the best document of each of the `k` best groups. A group is the documents with the same value in this
+    /// field, which is named as in a filter. A text or a document without one is a group by itself.
+    pub group_by: Option<&'a str>,
+    /// Returns the next page: the hits that come after this last one of a search with the same query and options.
+    /// Hits come by falling score, and equal scores by id.
+    pub after: Option<&'a After>,
     /// A weight, zero or more, for each of the query's vectors.
     pub weights: Option<&'a [f32]>,
     /// Each query vector scores the mean of its `gamma` best matches.
@@ -47,6 +53,8 @@ impl SearchOptions<'_> {
             ef: None,
             filter: None,
             subset: None,
+            group_by: None,
+            after: None,
             weights: None,
             gamma: 1,
             exact: false,

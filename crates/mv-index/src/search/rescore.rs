@@ -3,8 +3,7 @@
 use mv_kernels::prefetch;
 use mv_quant::Precision;
 
-use super::{Query, Scored};
-use crate::Result;
+use super::Query;
 use crate::model::PreparedQuery;
 use crate::snapshot::{Address, Snapshot, Stored};
 
@@ -69,16 +68,5 @@ impl<'a> Rescorer<'a> {
     pub(crate) fn expect(&self, address: Address) {
         let codes = self.snapshot.segment(address).codes().get(address.doc);
         prefetch(&codes[..codes.len().min(PREFETCHED_BYTES)]);
-    }
-
-    pub(crate) fn score_all(&mut self, addresses: Vec<Address>) -> Result<Vec<Scored>> {
-        let mut scored = Vec::with_capacity(addresses.len());
-        for (at, &address) in addresses.iter().enumerate() {
-            if let Some(next) = addresses.get(at + 1) {
-                self.expect(*next);
-            }
-            scored.push(Scored { score: self.score(&self.snapshot.stored(address)?), address });
-        }
-        Ok(scored)
     }
 }

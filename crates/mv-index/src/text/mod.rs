@@ -44,7 +44,7 @@ pub use model::{load_model, load_model_with};
 pub use mv_encode::{Cache, Encoding as EncodedText, LoadOptions, Model, Precision};
 pub use question::Question;
 pub use rerank::{Ranked, rerank};
-pub use search::{Per, TextHit, complete, search};
+pub use search::{Per, TextHit, best_texts, search};
 
 pub use crate::{FILE_FIELD, SOURCE_FIELD, TEXT_FIELD};
 use crate::{Index, IndexOptions, Progress, Result};

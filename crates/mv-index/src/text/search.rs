@@ -7,14 +7,14 @@ use serde_json::{Map, Value};
 use super::files::Origin;
 use super::ids::{passage_ids, source_of};
 use super::{FILE_FIELD, Question, SOURCE_FIELD, TEXT_FIELD, TextIndex};
-use crate::{Hit, Index, Result, SearchOptions};
+use crate::{After, Hit, Index, Result, SearchOptions};
 
 /// What each hit stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Per {
     /// A passage, so a text can appear more than once.
     Passage,
-    /// A text, with its best passage and that passage's score.
+    /// A text, with its best passage and that passage's score: a search that is grouped by [`SOURCE_FIELD`].
     Text,
 }
 
@@ -49,39 +49,66 @@ impl From<Hit> for TextHit {
     }
 }
 
+impl From<&TextHit> for After {
+    fn from(hit: &TextHit) -> Self {
+        Self::passage(&hit.id, hit.passage, hit.score)
+    }
+}
+
 /// [`Index::search_batch`] over texts, for queries that are vectors already. A subset lists the ids of texts.
 pub fn search(index: &Index, queries: &[&[f32]], options: &SearchOptions, per: Per) -> Result<Vec<Vec<TextHit>>> {
+    let index = &index.pinned()?;
+    over_passages(index, options, per, |options| {
+        // One query is not worth waking the pool for.
+        let found = match queries {
+            [query] => vec![index.search(query, options)?],
+            _ => index.search_batch(queries, options)?,
+        };
+        let lists = queries.iter().zip(found);
+        lists.map(|(query, found)| without_blanks(found, options, |deeper| index.search(query, deeper))).collect()
+    })
+}
+
+/// Runs `work` with the options that mean for passages what `options` mean for texts.
+fn over_passages<T>(
+    index: &Index,
+    options: &SearchOptions,
+    per: Per,
+    work: impl FnOnce(&SearchOptions) -> Result<T>,
+) -> Result<T> {
     let subset = options.subset.unwrap_or_default().iter().map(|id| passage_ids(index, id));
     let subset = subset.collect::<Result<Vec<_>>>()?.concat();
     let subset: Vec<&str> = subset.iter().map(String::as_str).collect();
-    let options = SearchOptions { subset: options.subset.map(|_| &subset[..]), ..*options };
-    // One query is not worth waking the pool for.
-    let found = match queries {
-        [query] => vec![index.search(query, &options)?],
-        _ => index.search_batch(queries, &options)?,
-    };
-    queries.iter().zip(found).map(|(query, found)| complete(index, query, found, &options, per)).collect()
+    let group_by = options.group_by.or((per == Per::Text).then_some(SOURCE_FIELD));
+    work(&SearchOptions { subset: options.subset.map(|_| &subset[..]), group_by, ..*options })
 }
 
-/// Makes `options.k` hits of the passages that a search with these options `found`, searching deeper if they are
-/// too few once blank texts, and any repeats of a text, are left out.
-pub fn complete(
-    index: &Index,
-    query: &[f32],
+/// Leaves the blank texts out of what was `found`, and searches deeper if that leaves too few. They score last.
+fn without_blanks(
     mut found: Vec<Hit>,
     options: &SearchOptions,
-    per: Per,
+    search: impl Fn(&SearchOptions) -> Result<Vec<Hit>>,
 ) -> Result<Vec<TextHit>> {
-    let mut asked = options.k.max(found.len());
+    let mut asked = options.k;
     loop {
-        let (is_all, mut seen) = (found.len() < asked, HashSet::new());
-        found.retain(|hit| !is_blank(hit) && (per == Per::Passage || seen.insert(source_of(&hit.id).0.to_owned())));
+        let is_all = found.len() < asked;
+        found.retain(|hit| !is_blank(hit));
         if is_all || found.len() >= options.k {
             return Ok(found.into_iter().take(options.k).map(TextHit::from).collect());
         }
         asked = asked.saturating_mul(2);
-        found = index.search(query, &SearchOptions { k: asked, ..*options })?;
+        found = search(&SearchOptions { k: asked, ..*options })?;
     }
+}
+
+/// [`search`] for each text once, which is spared if the best passages, already `found`, are all of different texts.
+pub fn best_texts(index: &Index, query: &[f32], found: Vec<Hit>, options: &SearchOptions) -> Result<Vec<TextHit>> {
+    let texts: Vec<TextHit> =
+        found.into_iter().filter(|hit| !is_blank(hit)).take(options.k).map(TextHit::from).collect();
+    if texts.iter().map(|hit| &hit.id).collect::<HashSet<_>>().len() == options.k {
+        return Ok(texts);
+    }
+    Ok(search(index, &[query], options, Per::Text)?.remove(0))
 }
 
 fn is_blank(hit: &Hit) -> bool {

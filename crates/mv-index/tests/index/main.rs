@@ -14,6 +14,7 @@ mod kills;
 mod kinds;
 mod model;
 mod oracle;
+mod pages;
 mod processes;
 mod recall;
 mod scores;
