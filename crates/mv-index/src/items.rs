@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::passages::{RESERVED_FIELDS, SOURCE_FIELD, TEXT_FIELD, item_id, records_of};
 use crate::search::Allowed;
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Address, Snapshot};
 use crate::storage::record::Record;
 use crate::{Error, Filter, Index, Result};
 
@@ -54,29 +54,37 @@ impl Index {
 
     /// The ids of those that [`Index::count`] counts, sorted.
     pub fn ids_where(&self, filter: Option<&Filter>) -> Result<Vec<String>> {
-        let snapshot = self.snapshot()?;
-        Ok(first_ids(&snapshot, filter, None, usize::MAX)?.into_iter().map(str::to_owned).collect())
+        first_ids(&*self.snapshot()?, filter, None, usize::MAX)
     }
 
     /// At most `limit` of them in the order of their ids, starting behind the id `after`, which need not exist.
-    pub fn list(&self, filter: Option<&Filter>, after: Option<&str>, limit: usize) -> Result<Vec<Item>> {
+    ///
+    /// They are all of one version, and each is read when its turn comes.
+    pub fn items(
+        &self,
+        filter: Option<&Filter>,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<impl Iterator<Item = Result<Item>> + use<>> {
         let snapshot = self.snapshot()?;
         let ids = first_ids(&snapshot, filter, after, limit)?;
-        ids.into_iter().filter_map(|id| snapshot.item(id).transpose()).collect()
+        Ok(ids.into_iter().filter_map(move |id| snapshot.item(&id).transpose()))
     }
 
     /// The text or the document with this id.
     pub fn item(&self, id: &str) -> Result<Option<Item>> {
         self.snapshot()?.item(id)
     }
+
+    /// Its vectors, as their stored codes restore them. Those of a text's passages follow each other.
+    pub fn item_vectors(&self, id: &str) -> Result<Vec<f32>> {
+        let snapshot = self.snapshot()?;
+        let decoded = snapshot.passages(id)?.into_iter().map(|address| Ok(snapshot.stored(address)?.decode()));
+        Ok(decoded.collect::<Result<Vec<_>>>()?.concat())
+    }
 }
 
-fn first_ids<'a>(
-    snapshot: &'a Snapshot,
-    filter: Option<&Filter>,
-    after: Option<&str>,
-    limit: usize,
-) -> Result<Vec<&'a str>> {
+fn first_ids(snapshot: &Snapshot, filter: Option<&Filter>, after: Option<&str>, limit: usize) -> Result<Vec<String>> {
     let passing = Allowed::passing(snapshot, filter);
     let _ahead = (passing.share >= READ_AHEAD_SHARE).then(|| snapshot.read_ahead());
     let mut ids = Vec::new();
@@ -93,7 +101,7 @@ fn first_ids<'a>(
         }
     }
     keep_first(&mut ids, limit);
-    Ok(ids)
+    Ok(ids.into_iter().map(str::to_owned).collect())
 }
 
 fn keep_first(ids: &mut Vec<&str>, limit: usize) {
@@ -115,6 +123,14 @@ pub(crate) fn fields_of(record: &Record) -> Result<Map<String, Value>> {
 impl Snapshot {
     pub(crate) fn find_record(&self, id: &str) -> Result<Option<Record<'_>>> {
         self.find(id)?.map(|address| self.record(address)).transpose()
+    }
+
+    /// Where the passages of this text lie, or this document. There is at least one.
+    pub(crate) fn passages(&self, id: &str) -> Result<Vec<Address>> {
+        let records = records_of(id, |id| self.find_record(id))?;
+        let found: Vec<Address> =
+            records.iter().filter_map(|record| self.find(record.id).transpose()).collect::<Result<_>>()?;
+        if found.is_empty() { Err(Error::UnknownId(id.to_owned())) } else { Ok(found) }
     }
 
     fn item(&self, id: &str) -> Result<Option<Item>> {

@@ -29,6 +29,8 @@ pub enum Stage {
     Copying,
     /// A search that takes long.
     Searching,
+    /// Updating or deleting many documents.
+    Changing,
 }
 
 impl fmt::Display for Stage {

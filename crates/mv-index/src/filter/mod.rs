@@ -15,6 +15,7 @@ mod column;
 mod error;
 mod expr;
 mod extract;
+mod group_field;
 mod keys;
 mod lexer;
 mod parser;
@@ -27,6 +28,7 @@ mod tests;
 #[doc(hidden)]
 pub use cache::Columns;
 pub use error::FilterError;
+pub use group_field::GroupField;
 pub(crate) use keys::{FieldKeys, Key};
 pub(crate) use parser::parse_field;
 pub(crate) use stored::Indexer;

@@ -11,7 +11,10 @@ use crate::items::fields_of;
 use crate::passages::{RESERVED_FIELDS, item_id, records_of};
 use crate::snapshot::{all_ones, has_bit};
 use crate::storage::record::Record;
-use crate::{Error, Filter, Result};
+use crate::{Error, Filter, Result, Stage};
+
+/// Documents that are changed between two reports of progress.
+const BETWEEN_REPORTS: usize = 4096;
 
 /// What a change applies to. A text is changed whole, and passes a filter if any of its passages does.
 #[derive(Clone, Copy, Debug)]
@@ -60,20 +63,25 @@ impl Writer {
             require!(!changes.contains_key(field), "the field {field:?} is reserved; to change a text, add it again");
         }
         let chosen = self.choose(which)?;
-        self.all_or_broken(|writer| chosen.documents.iter().try_for_each(|id| writer.merge(id, changes)))?;
-        Ok(chosen.items)
+        self.change_each(&chosen, |writer, id| writer.merge(id, changes))
     }
 
     /// Deletes each, and says how many there were. A filter sees this writer's earlier changes.
     pub fn delete_where(&mut self, which: Which) -> Result<usize> {
         let chosen = self.choose(which)?;
-        self.all_or_broken(|writer| chosen.documents.iter().try_for_each(|id| writer.delete(id).map(drop)))?;
-        Ok(chosen.items)
+        self.change_each(&chosen, |writer, id| writer.delete(id).map(drop))
     }
 
-    /// Half of a change must not be committed.
-    fn all_or_broken(&mut self, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        change(self).inspect_err(|_| self.broken = true)
+    fn change_each(&mut self, chosen: &Chosen, change: impl Fn(&mut Self, &str) -> Result<()>) -> Result<usize> {
+        let outcome = chosen.documents.iter().zip(1..).try_for_each(|(id, done)| {
+            if done % BETWEEN_REPORTS == 0 {
+                self.draft.progress.report(Stage::Changing, done, chosen.documents.len())?;
+            }
+            change(self, id)
+        });
+        // Half of a change must not be committed.
+        self.broken |= outcome.is_err();
+        outcome.map(|()| chosen.items)
     }
 
     fn merge(&mut self, id: &str, changes: &Map<String, Value>) -> Result<()> {

@@ -1,10 +1,14 @@
 //! Counting, listing, updating and deleting by filter.
 
 use mv_index::limits::MAX_METADATA_BYTES;
-use mv_index::{Document, Progress, Which};
+use mv_index::{Document, Filter, Index, Item, Progress, Which};
 use serde_json::json;
 
 use crate::support::*;
+
+fn items(index: &Index, filter: Option<&Filter>, after: Option<&str>, limit: usize) -> Vec<Item> {
+    index.items(filter, after, limit).unwrap().map(Result::unwrap).collect()
+}
 
 /// The text "a" in three passages, the text "b", and documents whose ids only look like passages'.
 fn texts_and_documents() -> Scratch {
@@ -25,6 +29,7 @@ fn a_text_is_one_item_and_passes_with_any_passage() {
     let whole = json!({"id": "a", "metadata": {"tag": "a"}, "passages": ["one", "two", "three"]});
     assert_eq!(index.item("a").unwrap().unwrap().to_json(), whole);
     assert_eq!(index.item("missing").unwrap(), None);
+    assert_eq!(index.item_vectors("a").unwrap(), axis(DIM, 0).repeat(3));
 
     let (last, changes) = (filter("_text = 'three'"), fields(json!({"tag": null, "read": true})));
     assert_eq!(index.update(Which::Filter(&last), &changes).unwrap(), 1);
@@ -40,8 +45,8 @@ fn lists_go_through_all_in_the_order_of_ids() {
     let ((index, _), some) = (standard(), filter("n BETWEEN 100 AND 1099"));
     let mut listed: Vec<String> = Vec::new();
     loop {
-        let page = index.list(Some(&some), listed.last().map(String::as_str), 70).unwrap();
-        assert!(page.iter().all(|item| item.metadata["n"].to_string() == item.id));
+        let page = items(&index, Some(&some), listed.last().map(String::as_str), 70);
+        assert!(page.iter().all(|item| item.metadata["n"].as_u64() == item.id.parse().ok()));
         if page.is_empty() {
             break;
         }
@@ -50,13 +55,13 @@ fn lists_go_through_all_in_the_order_of_ids() {
     let mut expected: Vec<String> = (100..1100).map(|number| number.to_string()).collect();
     expected.sort();
     assert_eq!(listed, expected);
-    assert_eq!(index.list(None, None, 0).unwrap(), []);
+    assert_eq!(items(&index, None, None, 0), []);
 }
 
 #[test]
 fn a_refused_update_changes_nothing() {
     let (index, all) = (texts_and_documents(), filter("TRUE"));
-    let before = index.list(None, None, 9).unwrap();
+    let before = items(&index, None, None, 9);
     assert_refused(Which::new(None, None), &["ids or a filter"]);
     assert_refused(index.update(Which::Filter(&all), &fields(json!({"_text": "new"}))), &["_text", "reserved"]);
 
@@ -66,5 +71,5 @@ fn a_refused_update_changes_nothing() {
     let large = fields(json!({"k": "x".repeat(MAX_METADATA_BYTES - 10)}));
     assert_refused(writer.update(Which::Filter(&all), &large), &["document \"a\"", "limit"]);
     assert_refused(writer.commit(), &["earlier step"]);
-    assert_eq!(index.list(None, None, 9).unwrap(), before);
+    assert_eq!(items(&index, None, None, 9), before);
 }

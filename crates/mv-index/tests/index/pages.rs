@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use crate::oracle::Oracle;
 use crate::support::*;
 
+type GroupOfRank = fn(usize) -> usize;
+
 /// The documents by falling exact score.
 fn ranked<'a>(documents: &'a [Document], query: &[f32]) -> Vec<&'a Document> {
     let score = |document: &Document| Oracle::dot(DIM).usim(query, &document.vectors, &SearchOptions::top(1));
@@ -53,35 +55,33 @@ fn pages_keep_the_recall() {
 
 #[test]
 fn groups_keep_the_recall_however_they_crowd_the_best_documents() {
-    let by_rank: [(&str, fn(usize) -> usize); 4] = [
+    let by_rank: [(&str, GroupOfRank); 4] = [
         ("spread", |rank| rank % 400),
         ("one holds the best", |rank| if rank < 500 && rank % 100 < 99 { 0 } else { rank }),
         ("each is a band", |rank| rank / 12),
         ("too few", |rank| rank / 1000),
     ];
-    for (index, documents, rows) in both_kinds() {
+    for (index, _, rows) in both_kinds() {
         let (queries, mut recalls) = (text_queries(8, rows), HashMap::<_, f64>::new());
         for query in &queries {
-            let ranked = ranked(&documents, query);
+            // Hundreds of ranks down, scores lie closer than the codes' errors. So the truth is that of the codes.
+            let ranked = index.search(query, &SearchOptions { exact: true, ..SearchOptions::top(usize::MAX) }).unwrap();
             let mut writer = index.writer(Default::default()).unwrap();
-            for (rank, document) in ranked.iter().enumerate() {
+            for (rank, hit) in ranked.iter().enumerate() {
                 let groups: Value = by_rank.iter().map(|(field, group)| (*field, group(rank))).collect();
-                writer.set_metadata(&document.id, Some(&groups)).unwrap();
+                writer.set_metadata(&hit.id, Some(&groups)).unwrap();
             }
             writer.commit().unwrap();
             for (field, group) in by_rank {
                 let mut seen = HashSet::new();
-                let leaders: Vec<usize> = (0..ranked.len()).filter(|rank| seen.insert(group(*rank))).take(20).collect();
+                let leaders = ranked.iter().enumerate().filter(|(rank, _)| seen.insert(group(*rank)));
+                let expected: Vec<&str> = leaders.map(|(_, hit)| hit.id.as_str()).take(20).collect();
                 let options = SearchOptions { group_by: Some(field), ..SearchOptions::top(10) };
+                assert_eq!(ids(&pages(&index, query, &SearchOptions { exact: true, ..options }, 2)), expected);
                 let hits = pages(&index, query, &options, 2);
-                let groups: HashSet<_> =
-                    hits.iter().map(|hit| hit.metadata.as_ref().unwrap()[field].to_string()).collect();
-                assert_eq!((hits.len(), groups.len()), (leaders.len(), leaders.len()), "{field}");
-                // Within a band, the codes' errors decide. So the truth is that of the stored codes.
-                let scanned = pages(&index, query, &SearchOptions { exact: true, ..options }, 2);
-                *recalls.entry(field).or_default() += share_of(&ids(&scanned), &hits) / queries.len() as f64;
-                let is_true = |rank: &&usize| groups.contains(&group(**rank).to_string());
-                assert!(leaders.iter().filter(is_true).count() + 3 > leaders.len(), "{field}");
+                let group_of = |hit: &Hit| hit.metadata.as_ref().unwrap()[field].to_string();
+                assert_eq!(hits.iter().map(group_of).collect::<HashSet<_>>().len(), hits.len(), "{field}");
+                *recalls.entry(field).or_default() += share_of(&expected, &hits) / queries.len() as f64;
             }
         }
         assert!(recalls.values().all(|recall| *recall >= 0.95), "{rows}: {recalls:?}");
