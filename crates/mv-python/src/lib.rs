@@ -5,6 +5,7 @@
 mod arrays;
 mod errors;
 mod hit;
+mod items;
 #[cfg(feature = "text")]
 mod model;
 mod reader;
@@ -21,6 +22,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         hit::Hit,
+        items::{Condition, check_changes, group_values},
         reader::{Reader, create},
         request::Request,
         similarity::{edge_weight, usim},

@@ -93,8 +93,7 @@ impl Reader {
         id.extract().map_or(Ok(false), |id| self.index.contains(id).map_err(raise))
     }
 
-    /// Every document's id, in no particular order.
-    fn ids(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+    fn _document_ids(&self, py: Python<'_>) -> PyResult<Vec<String>> {
         py.detach(|| self.index.ids()).map_err(raise)
     }
 
@@ -113,11 +112,13 @@ impl Reader {
     /// weights: one for each query vector.
     /// gamma: each query vector scores the mean of this many best matches.
     /// exact: scores every document's stored codes.
+    /// group_by: a field. The result is the best hit of each of the `k` best groups of documents with the same value.
+    /// after: the last hit of a search with the same query and options. The result is the next page.
     /// time_budget: seconds, after which the search returns the best that it has found.
     /// report: makes the result a `Reported` list, whose `report` tells what the search did. A time budget does too.
     #[pyo3(signature = (
         query, k=10, ef=None, filter=None, subset=None, weights=None, gamma=1, exact=false, *, params=None,
-        time_budget=None, report=false
+        group_by=None, after=None, time_budget=None, report=false
     ))]
     fn search<'py>(
         slf: &Bound<'py, Self>,
@@ -130,11 +131,14 @@ impl Reader {
         #[pyo3(from_py_with = in_range)] gamma: i64,
         exact: bool,
         params: Optional,
+        group_by: Option<String>,
+        after: Optional,
         time_budget: Option<f64>,
         report: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = slf.py();
-        let request = Request::new(k, ef, filter, subset, weights, gamma, exact, params, time_budget, report)?;
+        let request =
+            Request::new(k, ef, filter, subset, weights, gamma, exact, params, time_budget, report, group_by, after)?;
         if query.is_instance_of::<PyString>() {
             let request = Bound::new(py, request)?;
             return request.get().with_report(slf.call_method1("_search_texts", ([query], &request))?.get_item(0)?);
@@ -142,9 +146,7 @@ impl Reader {
         let (index, query) = (&slf.get().index, query_vectors(slf, query)?);
         let query = query.floats();
         let found = py.detach(|| request.with_options(|options| index.search(&query, options))).map_err(raise)?;
-        if found.is_empty() {
-            request.warn_of_filter(py, index)?;
-        }
+        request.advise(py, index, std::slice::from_ref(&found))?;
         request.with_report(hits(found).into_pyobject(py)?)
     }
 
@@ -158,7 +160,7 @@ impl Reader {
         #[pyo3(from_py_with = in_range)] gamma: i64,
     ) -> PyResult<Vec<Hit>> {
         let (request, ids) =
-            (Request::new(0, None, None, None, weights, gamma, false, None, None, false)?, id_list(ids)?);
+            (Request::new(0, None, None, None, weights, gamma, false, None, None, false, None, None)?, id_list(ids)?);
         let (index, query) = (&slf.get().index, query_vectors(slf, query)?);
         let query = query.floats();
         let rerank = || request.with_options(|options| index.rerank(&query, &borrowed(&ids), options));
@@ -189,9 +191,7 @@ impl Reader {
                 Ok(())
             })?;
         }
-        if found.iter().all(Vec::is_empty) {
-            request.warn_of_filter(py, &index)?;
-        }
+        request.advise(py, &index, &found)?;
         Ok(found)
     }
 

@@ -1,6 +1,6 @@
 //! The arguments that searches share.
 
-use mv_index::{Filter, Index, SearchLog, SearchOptions, parse_time_budget};
+use mv_index::{After, Filter, Index, SearchLog, SearchOptions, parse_time_budget};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use serde_json::Value;
@@ -24,12 +24,41 @@ pub(crate) fn weight_list(weights: Optional) -> PyResult<Option<Vec<f32>>> {
     weights.map(|weights| Ok(Array::new(weights, "weights")?.floats().into_owned())).transpose()
 }
 
+pub(crate) fn parse_filter(filter: Optional, params: Optional) -> PyResult<Option<Filter>> {
+    let params: Vec<Value> = match params {
+        Some(params) => {
+            let json: String = inputs!(params.py(), "params_json").call1((params,))?.extract()?;
+            serde_json::from_str(&json).map_err(|error| invalid(format_args!("params: {error}")))?
+        }
+        None => Vec::new(),
+    };
+    let Some(filter) = filter else {
+        return if params.is_empty() { Ok(None) } else { Err(invalid("params were given without a filter")) };
+    };
+    let text = filter.cast::<PyString>().map_err(|_| wrong_type("filter must be a string, such as \"year = ?\""))?;
+    let text = text.to_str().map_err(|_| invalid("the filter holds half of a surrogate pair"))?;
+    Filter::parse(text, &params).map(Some).map_err(raise)
+}
+
+/// For a call that found nothing.
+pub(crate) fn warn_of_filter(py: Python<'_>, index: &Index, filter: Option<&Filter>) -> PyResult<()> {
+    let Some(filter) = filter else { return Ok(()) };
+    py.detach(|| index.filter_advice(filter)).map_err(raise)?.iter().try_for_each(|advice| warn(py, advice))
+}
+
+fn parse_after(hit: &Bound<'_, PyAny>) -> PyResult<After> {
+    let json: String = inputs!(hit.py(), "after_json").call1((hit,))?.extract()?;
+    After::from_json(&serde_json::from_str(&json).map_err(invalid)?).map_err(raise)
+}
+
 /// Owns what [`SearchOptions`] borrows.
 #[pyclass(frozen, module = "mv_index._native")]
 pub(crate) struct Request {
     plain: SearchOptions<'static>,
     filter: Option<Filter>,
     subset: Option<Vec<String>>,
+    group_by: Option<String>,
+    after: Option<After>,
     weights: Option<Vec<f32>>,
     /// None unless the hits are to carry a report.
     log: Option<SearchLog>,
@@ -38,7 +67,9 @@ pub(crate) struct Request {
 #[pymethods]
 impl Request {
     #[new]
-    #[pyo3(signature = (k, ef, filter, subset, weights, gamma, exact, params, time_budget=None, report=false))]
+    #[pyo3(signature = (
+        k, ef, filter, subset, weights, gamma, exact, params, time_budget=None, report=false, group_by=None, after=None
+    ))]
     #[expect(clippy::too_many_arguments, reason = "these are Python's keyword arguments")]
     pub(crate) fn new(
         #[pyo3(from_py_with = in_range)] k: i64,
@@ -51,29 +82,16 @@ impl Request {
         params: Optional,
         time_budget: Option<f64>,
         report: bool,
+        group_by: Option<String>,
+        after: Optional,
     ) -> PyResult<Self> {
         let (ef, gamma) = (ef.map(|ef| count("ef", ef)).transpose()?, count("gamma", gamma)?);
         let time_budget = time_budget.map(parse_time_budget).transpose().map_err(raise)?;
         let log = (report || time_budget.is_some()).then(SearchLog::default);
         let plain = SearchOptions { ef, gamma, exact, time_budget, ..SearchOptions::top(count("k", k)?) };
-        let params: Vec<Value> = match params {
-            Some(params) => {
-                let json: String = inputs!(params.py(), "params_json").call1((params,))?.extract()?;
-                serde_json::from_str(&json).map_err(|error| invalid(format_args!("params: {error}")))?
-            }
-            None => Vec::new(),
-        };
-        if filter.is_none() && !params.is_empty() {
-            return Err(invalid("params were given without a filter"));
-        }
-        let parse = |filter: &Bound<'_, PyAny>| {
-            let text =
-                filter.cast::<PyString>().map_err(|_| wrong_type("filter must be a string, such as \"year = ?\""))?;
-            let text = text.to_str().map_err(|_| invalid("the filter holds half of a surrogate pair"))?;
-            Filter::parse(text, &params).map_err(raise)
-        };
-        let filter = filter.map(parse).transpose()?;
-        Ok(Self { filter, subset: subset.map(id_list).transpose()?, weights: weight_list(weights)?, plain, log })
+        let (filter, subset) = (parse_filter(filter, params)?, subset.map(id_list).transpose()?);
+        let after = after.map(parse_after).transpose()?;
+        Ok(Self { filter, subset, group_by, after, weights: weight_list(weights)?, plain, log })
     }
 
     /// The results, as a list that has the report if one is wanted.
@@ -85,10 +103,12 @@ impl Request {
 }
 
 impl Request {
-    /// For a search that found nothing.
-    pub(crate) fn warn_of_filter(&self, py: Python<'_>, index: &Index) -> PyResult<()> {
-        let Some(filter) = &self.filter else { return Ok(()) };
-        py.detach(|| index.filter_advice(filter)).map_err(raise)?.iter().try_for_each(|advice| warn(py, advice))
+    /// Tells of a field to group by that no document has, and after a search that `found` none, of its filter's faults.
+    pub(crate) fn advise<T>(&self, py: Python<'_>, index: &Index, found: &[Vec<T>]) -> PyResult<()> {
+        if let Some(field) = &self.group_by {
+            py.detach(|| index.group_advice(field)).map_err(raise)?.iter().try_for_each(|advice| warn(py, advice))?;
+        }
+        warn_of_filter(py, index, self.filter.as_ref().filter(|_| found.iter().all(Vec::is_empty)))
     }
 
     pub(crate) fn with_options<T>(&self, work: impl FnOnce(&SearchOptions) -> T) -> T {
@@ -97,6 +117,8 @@ impl Request {
         work(&SearchOptions {
             filter,
             subset: subset.as_deref(),
+            group_by: self.group_by.as_deref(),
+            after: self.after.as_ref(),
             weights,
             log: self.log.as_ref(),
             progress: Some(&INTERRUPTIBLE),

@@ -151,9 +151,7 @@ impl TextIndex {
             watch.report_count("searching", lists.len(), queries.len());
             py.check_signals()?;
         }
-        if lists.iter().all(Vec::is_empty) {
-            request.warn_of_filter(py, self.0.index())?;
-        }
+        request.advise(py, self.0.index(), &lists)?;
         from_json(py, &lists.into())
     }
 }

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use serde_json::Value;
 
 use crate::arrays::with_documents;
-use crate::errors::{count, in_range, invalid, raise};
+use crate::errors::{count, in_range, invalid};
 use crate::reader::Reader;
 use crate::watch::Watch;
 
@@ -87,12 +87,6 @@ impl Writer {
         })?;
         watch.report_count("adding", added, total);
         Ok(())
-    }
-
-    fn delete(&mut self, py: Python<'_>, ids: Vec<String>) -> PyResult<usize> {
-        let (has_texts, (writer, _)) = (self.has_texts, self.open()?);
-        let deleted = ids.iter().map(|id| delete(writer, id, has_texts).map(usize::from));
-        py.detach(|| deleted.sum::<Result<_, _>>()).map_err(raise)
     }
 
     fn compact(&mut self) -> PyResult<()> {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::Writer;
+use crate::document::metadata_bytes;
 use crate::error::require;
 use crate::filter::Columns;
 use crate::items::fields_of;
@@ -59,11 +60,17 @@ impl Writer {
     ///
     /// A key's value is replaced whole, and null removes the key. A filter sees this writer's earlier changes.
     pub fn update(&mut self, which: Which, changes: &Map<String, Value>) -> Result<usize> {
+        Self::check_changes(changes)?;
+        let chosen = self.choose(which)?;
+        self.change_each(&chosen, |writer, id| writer.merge(id, changes))
+    }
+
+    /// Refuses the changes that [`Writer::update`] would refuse for any document.
+    pub fn check_changes(changes: &Map<String, Value>) -> Result<()> {
         for field in RESERVED_FIELDS {
             require!(!changes.contains_key(field), "the field {field:?} is reserved; to change a text, add it again");
         }
-        let chosen = self.choose(which)?;
-        self.change_each(&chosen, |writer, id| writer.merge(id, changes))
+        metadata_bytes(Some(&changes.clone().into())).map(drop).map_err(|error| error.about("the update"))
     }
 
     /// Deletes each, and says how many there were. A filter sees this writer's earlier changes.

@@ -6,6 +6,7 @@ hits = index.search(query, k=10)
 """
 
 from ._index import Index
+from ._items import Item
 from ._model import Model, Ranked
 from ._native import VERSION as __version__
 from ._native import Hit, edge_weight
@@ -41,6 +42,7 @@ __all__ = [
     "InputTypeError",
     "InputWarning",
     "InvalidInputError",
+    "Item",
     "Location",
     "Match",
     "Model",

@@ -1,4 +1,4 @@
-"""The index. Its `search`, `rerank`, `ids` and `check` come from the native module, and text from `_text`."""
+"""The index. Its `search`, `rerank` and `check` come from the native module, and other calls from its bases."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,12 +8,11 @@ from typing import Any, cast
 from . import _native
 from ._batch import Batch, count_in
 from ._inputs import Ids, Metadata, Vectors, as_array, as_ids, as_new_ids, as_strings, metadata_json, metadata_list
+from ._items import ItemCalls
 from ._model import ModelLike, as_model
 from ._results import Document, Info, Match, Recall, recall_from
 from ._text import TextCalls
 from .errors import InputTypeError, InvalidInputError, UnknownIdError
-
-_DELETES_AT_ONCE = 1 << 16
 
 
 def _listed(queries: Vectors) -> Vectors:
@@ -23,7 +22,7 @@ def _listed(queries: Vectors) -> Vectors:
     return list(queries) if isinstance(queries, Iterable) and len(getattr(queries, "shape", ())) < 2 else queries
 
 
-class Index(TextCalls):
+class Index(TextCalls, ItemCalls):
     """An index in a folder. Any number of threads and processes may use one at once; it pickles as its path.
 
     Each search sees the latest version that any process has committed. Writes are all or nothing, durable on return,
@@ -104,13 +103,6 @@ class Index(TextCalls):
                 metadata = batch[2] if len(batch) == 3 else None
                 self._add(writer, batch[0], batch[1], None, metadata, pool_factor, is_all=False)
 
-    def delete(self, ids: Ids) -> int:
-        """Deletes documents, or texts with all their passages, and counts them. Unknown ids are ignored."""
-        ids = as_ids(ids)
-        with self._writing() as writer:
-            starts = range(0, len(ids), _DELETES_AT_ONCE)
-            return sum(writer.delete(ids[at : at + _DELETES_AT_ONCE]) for at in starts)
-
     def compact(self) -> None:
         """Merges all segments, until no file holds deleted or replaced data. Searches and writes go on meanwhile."""
         with self._writing() as writer:
@@ -139,11 +131,12 @@ class Index(TextCalls):
         *,
         params: Iterable[object] | None = None,
         doclens: Vectors | None = None,
+        group_by: str | None = None,
         time_budget: float | None = None,
         report: bool = False,
     ) -> list[list[Any]]:
         """`search` for many queries, on all cores and one version. They take `add`'s layouts; weights apply to each."""
-        request = _native.Request(k, ef, filter, subset, weights, gamma, exact, params, time_budget, report)
+        request = _native.Request(k, ef, filter, subset, weights, gamma, exact, params, time_budget, report, group_by)
         queries = _listed(queries)
         if isinstance(queries, list) and any(isinstance(query, str) for query in queries):
             return request.with_report(self._search_texts(as_strings(queries, "a batch's questions"), request))
@@ -174,7 +167,7 @@ class Index(TextCalls):
         return document
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.ids())
+        return iter(self._document_ids())
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The model that the index remembers may be out of reach, so one that was given goes along.

@@ -17,6 +17,8 @@ Vectors: TypeAlias = Any
 """A NumPy array, a torch tensor or nested lists; or, for many documents, a list of those."""
 Ids: TypeAlias = str | Iterable[str]
 Metadata: TypeAlias = Mapping[str, Any] | None
+After: TypeAlias = Any
+"""A hit, or a dict with its `id`, its `score` and any `passage`."""
 
 _NATIVE_TYPES = (np.dtype(np.float32), np.dtype(np.float16))
 
@@ -113,3 +115,12 @@ def params_json(params: Iterable[object]) -> str:
     if not is_listing(params):
         raise InputTypeError(f"params must be a list with one value for each ?, not of type {type(params).__name__}")
     return to_json(list(params), "params")
+
+
+def after_json(hit: After) -> str:
+    fields = ("id", "score", "passage")
+    if isinstance(hit, Mapping):
+        return to_json({name: hit.get(name) for name in fields}, "after")
+    if not hasattr(hit, "score"):
+        raise InputTypeError(f"after must be the last hit of a page, such as hits[-1], not a {type(hit).__name__}")
+    return to_json({name: getattr(hit, name, None) for name in fields}, "after")

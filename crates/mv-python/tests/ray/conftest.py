@@ -25,5 +25,5 @@ def shared_index(local_ray, tmp_path_factory):
 
 @pytest.fixture
 def index(shared_index):
-    shared_index.delete([hit.id for hit in shared_index.search([[1] * 8], k=10**6, exact=True)])
+    shared_index.delete(filter="TRUE")
     return shared_index

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import ray
 
+from mv_index import Index
 from mv_index.ray import ShardError
 
 IDS = [f"d{at}" for at in range(30)]
@@ -121,6 +122,26 @@ def test_a_frozen_shard_fails_the_call(index, monkeypatch):
         os.kill(process, signal.SIGCONT)
     assert len(index.search(VECTORS[0], k=100)) == len(IDS)
     wait_until(lambda: not is_adding(index, 1))
+
+
+def test_a_write_that_was_reported_as_failed_never_lands_after_a_later_one(index, monkeypatch):
+    id = index._layout.group(IDS)[1][0]
+    process = process_of(index, 1)
+    monkeypatch.setattr(index._actors, "timeout", 1)
+    with ThreadPoolExecutor() as pool, (index.path / "shard-0001" / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        adding = pool.submit(index.add, id, VECTORS[0], metadata={"write": "failed"})
+        wait_until(lambda: is_adding(index, 1))
+        os.kill(process, signal.SIGSTOP)
+    try:
+        assert isinstance(adding.exception(), ShardError)
+        Index.open(index.path / "shard-0001").add(id, VECTORS[0], metadata={"write": "later"})
+    finally:
+        os.kill(process, signal.SIGCONT)
+    monkeypatch.undo()
+    wait_until(lambda: not is_adding(index, 1))
+    assert index.get(id).metadata == {"write": "later"}
+    assert not list(index.path.glob("write-*"))
 
 
 def test_a_partly_failed_add_names_the_shard_and_can_be_repeated(index):

@@ -22,7 +22,7 @@ PADDED = RNG.standard_normal((60, 4, 8), dtype=np.float32)
 DOCLENS = RNG.integers(1, 5, 60)
 PADDED[np.arange(4) >= DOCLENS[:, None]] = 0
 DOCUMENTS = [document[:length] for document, length in zip(PADDED, DOCLENS, strict=True)]
-METADATA = [{"year": 2000 + at} if at % 5 else None for at in range(60)]
+METADATA = [{"year": 2000 + at, "in a": [at % 7, True] if at % 2 else at % 4} if at % 5 else None for at in range(60)]
 QUERIES = RNG.standard_normal((5, 3, 8), dtype=np.float32)
 
 
@@ -52,6 +52,7 @@ def assert_same(lists, expected):
         {"filter": "year >= ? AND year IN ?", "params": [2020, {2001, 2021, 2033}]},
         {"subset": ["d1", "d2", "d44", "missing"]},
         {"subset": []},
+        {"group_by": "in a", "k": 15},
     ],
     ids=str,
 )
@@ -82,6 +83,34 @@ def test_takes_every_layout(index, single, arguments, pool_factor):
     ragged = [QUERIES[0], np.zeros((0, 8)), QUERIES[1, :1]]
     assert len(index) == len(single)
     assert_same(index.search_batch(ragged), single.search_batch(ragged))
+
+
+@pytest.mark.parametrize("options", [{}, {"group_by": "in a"}, {"group_by": "in a", "filter": "year > 2009 OR FALSE"}])
+def test_pages_as_one_index_also_through_ties(index, single, options):
+    for each in (index, single):
+        each.add(IDS, DOCUMENTS[:20] * 3, metadata=METADATA)
+    hits = []
+    while page := index.search(QUERIES[0], 4, after=hits[-1] if hits else None, **options):
+        hits += page
+    assert_same([hits], [single.search(QUERIES[0], 100, **options)])
+
+
+def test_works_by_filter_as_one_index(index, single):
+    def work(each):
+        each.add(IDS, DOCUMENTS, metadata=METADATA)
+        for call in (each.delete, lambda: each.update(metadata={}), lambda: each.update(IDS, {"_text": ""})):
+            with pytest.raises(mv_index.InvalidInputError):
+                call()
+        return [
+            each.update(filter="year BETWEEN ? AND 2030", params=[2010], metadata={"year": None, "old": True}),
+            each.update(IDS[:3], [{"n": 0}, {"n": 1}, {"n": 2}]),
+            each.delete(IDS[:15], filter="old = TRUE"),
+            each.delete(filter="year > 2050"),
+            (each.count(), each.count("old = TRUE"), each.ids("n >= 1")),
+            each.items("year IS NULL", after="d1", limit=9),
+        ]
+
+    assert work(index) == work(single)
 
 
 def test_a_long_batch_keeps_its_order(index):
@@ -121,7 +150,7 @@ def test_changes_last_and_shards_are_ordinary_indexes(index):
     index.maintain()
     index.compact()
     with ShardedIndex.open(index.path) as again:
-        assert (len(again), "d1" in again, again.get("d3").metadata) == (57, False, {"year": 2003})
+        assert (len(again), "d1" in again, again.get("d3").metadata) == (57, False, METADATA[3])
     with pytest.raises(mv_index.InvalidInputError, match="closed"):
         len(again)
     held = [mv_index.Index.open(folder).ids() for folder in sorted(index.path.glob("shard-*"))]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import ray
@@ -11,6 +12,7 @@ from ..errors import Error, InvalidInputError
 from ._cluster import connect
 from ._layout import Layout, shard_folder
 from ._shard import Shard
+from ._tickets import ticket_in
 
 Calls: TypeAlias = Mapping[int, tuple[Any, ...]]
 """The arguments for each shard that is called."""
@@ -34,11 +36,11 @@ class ShardError(Error):
 class Actors:
     def __init__(self, layout: Layout, threads: int | None, timeout: float) -> None:
         connect()
-        self.timeout = timeout
+        self.timeout, self._folder = timeout, layout.path
         threads = threads or max(1, math.ceil(ray.cluster_resources().get("CPU", 1) / layout.shards))
-        # They reserve no CPU: any number can be scheduled, and a Dataset's tasks can still run beside them.
+        # With no `num_cpus`, Ray places an actor only on a node that has a CPU, and then reserves none for it. So they
+        # stay off a head node without CPUs, any number fit, and a Dataset's tasks can still run beside them.
         actor = ray.remote(
-            num_cpus=0,
             scheduling_strategy="SPREAD",
             max_restarts=-1,
             max_task_retries=_RETRIES,
@@ -61,7 +63,13 @@ class Actors:
         return answers
 
     def write(self, method: str, calls: Calls) -> list[Any]:
+        """However it ends, no part of it can land after a write that starts later."""
+        with ticket_in(self._folder) as ticket:
+            return self._write(method, calls, ticket)
+
+    def _write(self, method: str, calls: Calls, ticket: Path) -> list[Any]:
         """A write may take hours, so this waits for each shard as long as it answers a ping within `timeout`."""
+        calls = {shard: (ticket, *arguments) for shard, arguments in calls.items()}
         sent = self._send(method, calls, concurrency_group="write")
         failures: dict[int, Exception] = {}
         while busy := self._unfinished(sent, self.timeout):

@@ -2,6 +2,9 @@
 
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 from unittest.mock import patch
 
 import ray
@@ -19,12 +22,15 @@ def connect() -> None:
         if ray.is_initialized():
             return
         if services.get_ray_address_from_environment(None, None) in (None, "local"):
-            _start_local()
+            with on_loopback() as options:
+                ray.init(address="local", **options)
         else:
             ray.init()
 
 
-def _start_local() -> None:
+@contextmanager
+def on_loopback() -> Iterator[dict[str, Any]]:
+    """A head that starts inside this, with the options that it yields, contacts nothing else."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     # Otherwise Ray finds its address by connecting a socket to a public DNS server, and listens on all interfaces.
     # The variable is for the processes that Ray starts; this one has read it already.
@@ -35,9 +41,8 @@ def _start_local() -> None:
         # The API server asks cloud metadata addresses for the provider, even with the dashboard and statistics off.
         patch.object(node.Node, "start_api_server"),
     ):
-        ray.init(
-            address="local",
-            include_dashboard=False,
-            resources={"TPU": 0},  # a detected TPU is looked up on Google's metadata server
-            _system_config={"enable_metrics_collection": False},
-        )
+        yield {
+            "include_dashboard": False,
+            "resources": {"TPU": 0},  # a detected TPU is looked up on Google's metadata server
+            "_system_config": {"enable_metrics_collection": False},
+        }

@@ -76,7 +76,8 @@ def merge(answers: Sequence[PackedHits], k: int) -> list[list[Hit]]:
     scores = np.concatenate([answer.scores for answer in answers], axis=1)
     ids = [id for answer in answers for id in answer.ids]
     metadata = [entry for answer in answers for entry in answer.metadata]
-    order = np.lexsort((-scores[0], queries)).tolist()
+    by_id = np.array(sorted(range(len(ids)), key=ids.__getitem__), np.intp)
+    order = by_id[np.lexsort((-scores[0][by_id], queries[by_id]))].tolist()
     plain, normalized = scores.tolist()
     return [
         [Hit(ids[at], plain[at], normalized[at], metadata[at]) for at in order[start : min(end, start + k)]]

@@ -3,12 +3,17 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import ray
 
-from .._index import Index
+from .._items import Update
+from .._native import Condition, Request
 from ._packed import PackedDocuments, PackedHits, PackedVectors
+from ._tickets import TicketedIndex
+
+Where: TypeAlias = tuple[str | None, list[Any] | None]
+"""A filter and its parameters."""
 
 
 class Shard:
@@ -20,32 +25,46 @@ class Shard:
 
     # Not in __init__: Ray never restarts an actor whose constructor raised.
     @cached_property
-    def _index(self) -> Index:
-        return Index.open(self._folder)
+    def _index(self) -> TicketedIndex:
+        return TicketedIndex(self._folder)
 
     def ping(self) -> None:
         pass
 
-    def count(self) -> int:
+    def length(self) -> int:
         return len(self._index)
+
+    def count(self, where: Where) -> int:
+        return Condition(*where).count(self._index)
+
+    def ids(self, where: Where) -> list[str]:
+        return Condition(*where).ids(self._index)
+
+    def items(self, where: Where, after: str | None, limit: int | None) -> list[dict[str, Any]]:
+        return Condition(*where).items(self._index, after, limit)
 
     def get(self, id: str) -> object:
         return self._index.get(id)
 
     def search(self, queries: PackedVectors, options: dict[str, Any], subset: list[str] | None) -> PackedHits:
-        found = self._index.search_batch(queries.rows, doclens=queries.lengths, subset=subset, **options)
-        return PackedHits.of(found)
+        request = Request(subset=subset, **options)
+        return PackedHits.of(self._index._search_batch(self._index._queries(queries.rows, queries.lengths), request))
 
-    def add(self, pieces: list[Any], pool_factor: int) -> None:
+    def add(self, ticket: Path, pieces: list[Any], pool_factor: int) -> None:
         """One commit of all the pieces: files, or references to objects. They are fetched one at a time."""
         loaded = (PackedDocuments.load(piece) if isinstance(piece, Path) else ray.get(piece) for piece in pieces)
-        self._index.add_batches((documents.as_batch() for documents in loaded), pool_factor=pool_factor)
+        self._index.under(ticket).add_batches((documents.as_batch() for documents in loaded), pool_factor=pool_factor)
 
-    def delete(self, ids: list[str]) -> int:
-        return self._index.delete(ids)
+    def update(self, ticket: Path, updates: list[Update], where: Where) -> int:
+        with self._index.under(ticket)._writing() as writer:
+            return Condition(*where).update(writer, updates)
 
-    def compact(self) -> None:
-        self._index.compact()
+    def delete(self, ticket: Path, ids: list[str] | None, where: Where) -> int:
+        with self._index.under(ticket)._writing() as writer:
+            return Condition(*where).delete(writer, ids)
 
-    def maintain(self) -> None:
+    def compact(self, ticket: Path) -> None:
+        self._index.under(ticket).compact()
+
+    def maintain(self, _ticket: Path) -> None:
         self._index.maintain()

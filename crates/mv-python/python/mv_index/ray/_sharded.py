@@ -1,6 +1,5 @@
 """The handle that users hold."""
 
-import json
 import math
 import os
 import shutil
@@ -13,14 +12,16 @@ from typing import Any, cast
 import ray
 
 from .._batch import Batch
-from .._inputs import Ids, Metadata, Vectors, as_array, as_ids, as_strings, params_json
+from .._inputs import After, Ids, Metadata, Vectors, as_array, as_ids, as_strings
 from .._native import Hit, Request
 from .._results import Document
 from ..errors import InputTypeError, InvalidInputError
 from ._actors import Actors
 from ._dataset import stage
+from ._items import ShardedItems, as_where
 from ._layout import Layout
 from ._packed import PackedVectors, merge, unstack
+from ._pages import Options, first_of_each_group, page
 from ._split import splitting
 
 _QUERIES_AT_ONCE = 1024
@@ -34,7 +35,24 @@ def _check_serving(threads: int | None, timeout: float) -> None:
         raise InvalidInputError(f"timeout must be a positive number of seconds, not {timeout}")
 
 
-class ShardedIndex:
+def _options(
+    k: int,
+    ef: int | None,
+    filter: str | None,
+    weights: Vectors | None,
+    gamma: int,
+    exact: bool,
+    params: Iterable[object] | None,
+    group_by: str | None,
+) -> Options:
+    options: Options = {"k": k, "ef": ef, "gamma": gamma, "exact": exact, "group_by": group_by}
+    options["filter"], options["params"] = as_where(filter, params)
+    options["weights"] = None if weights is None else as_array(weights, "weights")
+    Request(subset=None, **options)  # refuses bad options here
+    return options
+
+
+class ShardedIndex(ShardedItems):
     """Ordinary indexes in a folder that every node sees at one path, each served by a Ray actor of this handle.
 
     A hash of its id picks a document's shard. A write is all or nothing within each shard, and durable on return.
@@ -112,11 +130,6 @@ class ShardedIndex:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def delete(self, ids: Ids) -> int:
-        """As `Index.delete`. The count leaves out what an actor deleted just before it was lost."""
-        groups = self._layout.group(as_ids(ids))
-        return sum(self._actors.write("delete", {shard: (group,) for shard, group in groups.items()}))
-
     def compact(self) -> None:
         """Compacts every shard."""
         self._actors.write("compact", self._actors.to_all())
@@ -137,10 +150,17 @@ class ShardedIndex:
         exact: bool = False,
         *,
         params: Iterable[object] | None = None,
+        group_by: str | None = None,
+        after: After = None,
     ) -> list[Hit]:
         """As `Index.search`. Every shard finds its best `k`, with the effort `ef`."""
-        queries = [as_array(query, "the query")]
-        return self.search_batch(queries, k, ef, filter, subset, weights, gamma, exact, params=params)[0]
+        options = _options(k, ef, filter, weights, gamma, exact, params, group_by)
+        batch = Batch([as_array(query, "the query")], None, self.dim, self.metric, "query {}".format)
+        (vectors,) = (query for chunk in batch for query in unstack(chunk))
+        subsets = self._subsets(subset)
+        return page(
+            lambda options: self._ask("search", PackedVectors.of([vectors]), options, subsets)[0], options, after
+        )
 
     def search_batch(
         self,
@@ -155,22 +175,17 @@ class ShardedIndex:
         *,
         params: Iterable[object] | None = None,
         doclens: Vectors | None = None,
+        group_by: str | None = None,
     ) -> list[list[Hit]]:
         """As `Index.search_batch`, and much quicker than a `search` for each."""
-        options: dict[str, Any] = {"k": k, "ef": ef, "filter": filter, "gamma": gamma, "exact": exact}
-        options["weights"] = None if weights is None else as_array(weights, "weights")
-        options["params"] = None if params is None else json.loads(params_json(params))
-        Request(subset=None, **options)  # refuses bad options here
-        groups = None if subset is None else self._layout.group(as_ids(subset))
-        subsets = [None if groups is None else groups.get(shard, []) for shard in range(self.shards)]
+        options, subsets = _options(k, ef, filter, weights, gamma, exact, params, group_by), self._subsets(subset)
         batch = Batch(queries, doclens, self.dim, self.metric, "query {}".format)
         arrays = (query for chunk in batch for query in unstack(chunk))
         found: list[list[Hit]] = []
         while part := list(islice(arrays, _QUERIES_AT_ONCE)):
             # One query is quickest inside the message, and many as one object that all shards share.
             packed = PackedVectors.of(part) if len(part) == 1 else ray.put(PackedVectors.of(part))
-            calls = {shard: (packed, options, ids) for shard, ids in enumerate(subsets)}
-            found += merge(self._actors.read("search", calls), int(k))
+            found += self._ask("search", packed, options, subsets)
         return found
 
     def get(self, id: str) -> Document | None:
@@ -183,7 +198,7 @@ class ShardedIndex:
         self._actors.stop()
 
     def __len__(self) -> int:
-        return sum(self._actors.read("count", self._actors.to_all()))
+        return sum(self._actors.read("length", self._actors.to_all()))
 
     def __contains__(self, id: object) -> bool:
         return isinstance(id, str) and self.get(id) is not None
@@ -196,6 +211,17 @@ class ShardedIndex:
 
     def __repr__(self) -> str:
         return f"ShardedIndex({str(self.path)!r}, shards={self.shards})"
+
+    def _subsets(self, subset: Ids | None) -> list[list[str] | None]:
+        groups = None if subset is None else self._layout.group(as_ids(subset))
+        return [None if groups is None else groups.get(shard, []) for shard in range(self.shards)]
+
+    def _ask(self, method: str, asked: object, options: Options, subsets: list[list[str] | None]) -> list[list[Hit]]:
+        answers = self._actors.read(method, {shard: (asked, options, ids) for shard, ids in enumerate(subsets)})
+        k, field = int(options["k"]), options["group_by"]
+        if field is None:
+            return merge(answers, k)
+        return [first_of_each_group(hits, field)[:k] for hits in merge(answers, k * self.shards)]
 
     def _commit(self, pieces: dict[int, list[Any]], pool_factor: int) -> None:
         self._actors.write("add", {shard: (listed, pool_factor) for shard, listed in pieces.items()})
