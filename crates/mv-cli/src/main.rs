@@ -2,6 +2,7 @@
 
 mod commands;
 mod documents;
+mod filtering;
 mod model;
 mod progress;
 mod queries;

@@ -4,17 +4,21 @@ pub mod add;
 mod backup;
 mod check;
 mod compact;
+mod count;
 mod delete;
 mod demo;
 mod diagnose;
 pub mod encode;
 mod eval;
+mod get;
 mod info;
+mod list;
 mod maintain;
 pub mod rerank;
 mod search;
 pub mod sync;
 mod tune;
+mod update;
 
 use std::io::Write;
 
@@ -34,7 +38,15 @@ pub enum Command {
     Rerank(rerank::Args),
     /// Turn texts into vectors, without an index
     Encode(encode::Args),
-    /// Delete documents by id, all or nothing
+    /// Count the documents that pass a filter, or all
+    Count(count::Args),
+    /// List ids with their metadata, in the order of the ids
+    List(list::Args),
+    /// Show documents or texts by id
+    Get(get::Args),
+    /// Change metadata by id or by filter, all or nothing
+    Update(update::Args),
+    /// Delete documents by id or by filter, all or nothing
     Delete(delete::Args),
     /// Merge the segments, and free the space of deleted documents
     Compact(compact::Args),
@@ -63,6 +75,10 @@ impl Command {
             Self::Search(args) => args.run(out),
             Self::Rerank(args) => args.run(out),
             Self::Encode(args) => args.run(out),
+            Self::Count(args) => args.run(out),
+            Self::List(args) => args.run(out),
+            Self::Get(args) => args.run(out),
+            Self::Update(args) => args.run(out),
             Self::Delete(args) => args.run(out),
             Self::Compact(args) => args.run(out),
             Self::Maintain(args) => args.run(out),

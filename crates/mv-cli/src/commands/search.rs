@@ -1,11 +1,11 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
-use mv_index::{Filter, Index, Outcome, SearchLog, SearchOptions, parse_time_budget};
+use anyhow::{Result, ensure};
+use mv_index::{After, Index, Outcome, SearchLog, SearchOptions, parse_time_budget};
 use mv_input::read_ids;
-use serde_json::Value;
 
+use crate::filtering::{Filtering, json_or_text};
 use crate::queries::QueryFiles;
 use crate::results::{self, Format, Passage};
 use crate::terminal::tell;
@@ -36,12 +36,14 @@ pub struct Args {
     /// Tell what the searches did, as a line of JSON on standard error
     #[arg(long)]
     report: bool,
-    /// A condition on metadata, such as "year >= 2020 AND tag = ?"
-    #[arg(long)]
-    filter: Option<String>,
-    /// The value of the filter's next `?`: JSON if it is valid as such, otherwise text
-    #[arg(long, value_name = "VALUE", requires = "filter", allow_hyphen_values = true)]
-    param: Vec<String>,
+    #[command(flatten)]
+    filtering: Filtering,
+    /// Show the best hit of each of the k best groups: documents with the same value in this field
+    #[arg(long, value_name = "FIELD")]
+    group_by: Option<String>,
+    /// Show the next page: give the last hit as --format json prints it, or only its id, score and any passage
+    #[arg(long, value_name = "HIT", value_parser = parse_after)]
+    after: Option<After>,
     /// Search only the ids in this file
     #[arg(long, value_name = "FILE")]
     subset: Option<PathBuf>,
@@ -62,13 +64,15 @@ pub struct Args {
     format: Format,
 }
 
+fn parse_after(hit: &str) -> mv_index::Result<After> {
+    After::from_json(&json_or_text(hit))
+}
+
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let index = Index::open(&self.index)?;
-        let value = |param: &String| serde_json::from_str(param).unwrap_or_else(|_| param.as_str().into());
-        let params: Vec<Value> = self.param.iter().map(value).collect();
-        let filter = self.filter.as_deref().map(|filter| Filter::parse(filter, &params)).transpose()?;
-        for advice in filter.as_ref().map(|filter| index.filter_advice(filter)).transpose()?.unwrap_or_default() {
+        let filter = self.filtering.parse(&index)?;
+        if let Some(advice) = self.group_by.as_ref().map(|field| index.group_advice(field)).transpose()?.flatten() {
             tell(format_args!("note: {advice}"));
         }
         let subset = self.subset.as_deref().map(read_ids).transpose()?;
@@ -85,6 +89,8 @@ impl Args {
             ef: self.ef,
             filter: filter.as_ref(),
             subset: subset.as_deref(),
+            group_by: self.group_by.as_deref(),
+            after: self.after.as_ref(),
             weights: self.weights.as_deref(),
             gamma: self.gamma,
             exact: self.exact,
@@ -94,6 +100,11 @@ impl Args {
             Some(question) => self.queries.ask(&index, question)?,
             None => self.queries.load(&index, None)?,
         };
+        let count = queries.ids.len();
+        ensure!(
+            self.after.is_none() || count == 1,
+            "--after goes on from one query's hit, but there are {count} queries"
+        );
         let is_run = self.format == Format::Trec;
         let mut found = queries.search(&index, &options, self.per_text || is_run)?;
         if self.report {

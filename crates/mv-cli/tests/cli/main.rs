@@ -5,6 +5,7 @@ mod add;
 mod docs;
 #[cfg(feature = "text")]
 mod folders;
+mod items;
 #[cfg(feature = "text")]
 mod layouts;
 mod measure;
