@@ -37,7 +37,6 @@ pub(crate) type Gap = (u32, u32);
 /// Vectors that are checked, free of padding, and of unit length under the cosine.
 pub(crate) struct Cleaned<'a> {
     pub(crate) vectors: Cow<'a, [f32]>,
-    /// The padding that came before a vector.
     pub(crate) gaps: Vec<Gap>,
 }
 
@@ -66,8 +65,7 @@ pub(crate) fn clean(vectors: &[f32], dim: usize, metric: Metric, most: usize) ->
             _ => gaps.push((kept, 1)),
         }
     }
-    gaps.pop_if(|(before, _)| *before == kept);
-    let mut vectors = match gaps.is_empty() {
+    let mut vectors = match gaps.iter().all(|(before, _)| *before == kept) {
         true => Cow::Borrowed(&vectors[..kept as usize * dim]),
         false => {
             vectors.chunks_exact(dim).filter(|vector| vector.iter().any(|x| *x != 0.0)).flatten().copied().collect()

@@ -16,7 +16,9 @@ use crate::storage::folder::Folder;
 use crate::storage::frame::ReadAhead;
 use crate::warming::Warming;
 use crate::write::Worker;
-use crate::{Document, Error, Hit, IndexOptions, Info, Match, Progress, Recall, Result, SearchOptions, in_pool, info};
+use crate::{
+    Document, Error, Hit, IndexOptions, Info, Keywords, Match, Progress, Recall, Result, SearchOptions, in_pool, info,
+};
 
 /// An index in a folder. Clones share their open files, and any number of threads and processes may use one at once.
 ///
@@ -145,10 +147,21 @@ impl Index {
 
     /// [`Index::search`] for many queries, on all cores and on one version. Any weights apply to each query.
     pub fn search_batch(&self, queries: &[&[f32]], options: &SearchOptions) -> Result<Vec<Vec<Hit>>> {
+        self.search_each(queries, options, |_| options.keywords)
+    }
+
+    /// `keywords_of` gives the keywords of the query at a position.
+    pub(crate) fn search_each<'k>(
+        &self,
+        queries: &[&[f32]],
+        options: &SearchOptions,
+        keywords_of: impl Fn(usize) -> Option<Keywords<'k>> + Sync,
+    ) -> Result<Vec<Vec<Hit>>> {
         let snapshot = self.snapshot()?;
         let _ahead = self.warm(&snapshot, queries.len(), options);
         let allowed = Allowed::new(&snapshot, options)?;
         let one = |(at, query): (usize, &&[f32])| {
+            let options = &SearchOptions { keywords: keywords_of(at), ..*options };
             search(&snapshot, &allowed, query, options).map_err(|error| error.about(format_args!("query {at}")))
         };
         in_pool(|| queries.par_iter().enumerate().with_max_len(1).map(one).collect::<Vec<_>>()).into_iter().collect()

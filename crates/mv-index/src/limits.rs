@@ -20,3 +20,7 @@ pub const MAX_FILTER_BYTES: usize = 16 << 20;
 pub const MAX_FILTER_DEPTH: usize = 128;
 /// How many different fields one filter may name. Each is held in memory once it is used.
 pub const MAX_FILTER_FIELDS: usize = 128;
+/// The longest keywords, in bytes of UTF-8.
+pub const MAX_KEYWORD_BYTES: usize = 1 << 20;
+/// The most values in one similarity map.
+pub const MAX_MAP_VALUES: usize = 1 << 28;

@@ -9,6 +9,7 @@ use mv_kernels::ones;
 
 use crate::Result;
 use crate::filter::{Columns, FieldKeys, Fields, Filter, Key};
+use crate::keywords::Inverted;
 use crate::model::navigation::Navigation;
 use crate::storage::folder::Folder;
 use crate::storage::manifest::SegmentSummary;
@@ -38,6 +39,7 @@ pub(crate) struct Segment {
     pub(crate) is_placed: AtomicBool,
     contents: SegmentFile,
     columns: Columns,
+    pub(crate) inverted: Inverted,
 }
 
 impl Deref for Segment {
@@ -52,7 +54,8 @@ impl Deref for Segment {
 impl Segment {
     pub(crate) fn open(folder: &Folder, file: FileRef, summary: SegmentSummary) -> Result<Arc<Self>> {
         let contents = SegmentFile::read(folder.open(file)?, summary)?;
-        Ok(Arc::new(Self { file, is_placed: AtomicBool::new(false), contents, columns: Columns::default() }))
+        let is_placed = AtomicBool::new(false);
+        Ok(Arc::new(Self { file, is_placed, contents, columns: Columns::default(), inverted: Inverted::default() }))
     }
 
     fn with_fields<T>(&self, work: impl FnOnce(&Fields) -> T) -> T {

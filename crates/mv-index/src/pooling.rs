@@ -8,6 +8,8 @@
 //! # Ok::<(), mv_index::Error>(())
 //! ```
 
+use std::borrow::Cow;
+
 use mv_kernels::active;
 use mv_quant::{kmeans, normalize};
 use rayon::prelude::*;
@@ -21,44 +23,92 @@ use crate::{Metric, Result, in_pool};
 const WINDOW: usize = 4096;
 const ROUNDS: usize = 4;
 
+/// A pooled document, for [`Writer::add_pooled`](crate::Writer::add_pooled). It knows what became of each row, which
+/// [`Index::similarity_map`](crate::Index::similarity_map) needs.
+#[derive(Clone, Debug)]
+pub struct Pooled<'a> {
+    pub(crate) vectors: Cow<'a, [f32]>,
+    /// For each row that is now zero, the pooled vector that stands for it, counted without the zero rows.
+    pub(crate) pooled_rows: Vec<Option<usize>>,
+}
+
+impl<'a> Pooled<'a> {
+    /// As [`pool`] does it. A factor of 1 leaves the document as it is, under any metric.
+    pub fn new(vectors: &'a [f32], dim: usize, metric: Metric, factor: usize) -> Result<Self> {
+        require!(factor > 0, "the pool factor must be at least 1");
+        if factor == 1 {
+            return Ok(Self::whole(vectors));
+        }
+        let cleaned = clean_for_pooling(vectors, dim, metric)?;
+        let rows = vectors.chunks_exact(dim).enumerate();
+        let given_rows: Vec<usize> = rows.filter(|(_, row)| row.iter().any(|x| *x != 0.0)).map(|(at, _)| at).collect();
+        let mut pooled = vec![0.0; vectors.len()];
+        let mut leaders = vec![None; vectors.len() / dim];
+        for (window, given_rows) in cleaned.chunks(WINDOW * dim).zip(given_rows.chunks(WINDOW)) {
+            let count = given_rows.len().div_ceil(factor);
+            let assigned = in_pool(|| kmeans(window, dim, count, ROUNDS, 0).assign(window));
+            let mut clusters = vec![Vec::new(); count];
+            for ((vector, row), cluster) in window.chunks_exact(dim).zip(given_rows).zip(assigned) {
+                clusters[cluster as usize].push((*row, vector));
+            }
+            for members in &clusters {
+                let Some((leader, centre)) = centre(members) else { continue };
+                pooled[leader * dim..][..dim].copy_from_slice(&centre);
+                members.iter().for_each(|(row, _)| leaders[*row] = Some(leader));
+            }
+        }
+        Ok(Self { vectors: pooled.into(), pooled_rows: pooled_rows(&leaders) })
+    }
+
+    /// [`Pooled::new`] for many documents, given as ids and vectors, on all cores. An error names its document.
+    pub fn all(documents: &[(&str, &'a [f32])], dim: usize, metric: Metric, factor: usize) -> Result<Vec<Self>> {
+        if factor == 1 {
+            return Ok(documents.iter().map(|(_, vectors)| Self::whole(vectors)).collect());
+        }
+        for_each_document(documents, |vectors| Self::new(vectors, dim, metric, factor))
+    }
+
+    pub(crate) fn whole(vectors: &'a [f32]) -> Self {
+        Self { vectors: vectors.into(), pooled_rows: Vec::new() }
+    }
+}
+
 /// Pools a document to about one vector in `factor`, and at least one.
 ///
 /// The result has the shape of `vectors`. Each pooled vector lies in the row of its most typical member and all other
 /// rows are zero. An index drops those as padding, so [`Match::position`](crate::Match::position) still names a token
 /// or patch of the document as it was given. [`Metric::L2`] has no padding, and is refused.
 pub fn pool(vectors: &[f32], dim: usize, metric: Metric, factor: usize) -> Result<Vec<f32>> {
-    require!(factor > 0, "the pool factor must be at least 1");
-    require!(metric != Metric::L2, "pooling needs the metric dot or cosine, not l2");
-    let cleaned = clean(vectors, dim, metric, MAX_DOCUMENT_VECTORS)?;
     if factor == 1 {
-        return Ok(vectors.to_vec());
+        clean_for_pooling(vectors, dim, metric)?;
     }
-    let given_rows: Vec<usize> = (0..)
-        .zip(vectors.chunks_exact(dim))
-        .filter(|(_, row)| row.iter().any(|x| *x != 0.0))
-        .map(|(at, _)| at)
-        .collect();
-    let mut pooled = vec![0.0; vectors.len()];
-    for (window, given_rows) in cleaned.vectors.chunks(WINDOW * dim).zip(given_rows.chunks(WINDOW)) {
-        let count = given_rows.len().div_ceil(factor);
-        let assigned = in_pool(|| kmeans(window, dim, count, ROUNDS, 0).assign(window));
-        let mut clusters = vec![Vec::new(); count];
-        for ((vector, row), cluster) in window.chunks_exact(dim).zip(given_rows).zip(assigned) {
-            clusters[cluster as usize].push((*row, vector));
-        }
-        for (row, centre) in clusters.iter().filter_map(|members| centre(members)) {
-            pooled[row * dim..][..dim].copy_from_slice(&centre);
-        }
-    }
-    Ok(pooled)
+    Ok(Pooled::new(vectors, dim, metric, factor)?.vectors.into_owned())
 }
 
 /// [`pool`] for many documents, given as ids and vectors, on all cores. An error names its document.
 pub fn pool_all(documents: &[(&str, &[f32])], dim: usize, metric: Metric, factor: usize) -> Result<Vec<Vec<f32>>> {
-    let one = |(id, vectors): &(&str, &[f32])| {
-        pool(vectors, dim, metric, factor).map_err(|error| error.about(format_args!("document {id:?}")))
+    for_each_document(documents, |vectors| pool(vectors, dim, metric, factor))
+}
+
+fn for_each_document<'a, T: Send>(
+    documents: &[(&str, &'a [f32])],
+    work: impl Fn(&'a [f32]) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let one = |&(id, vectors): &(&str, &'a [f32])| {
+        work(vectors).map_err(|error| error.about(format_args!("document {id:?}")))
     };
     in_pool(|| documents.par_iter().map(one).collect::<Vec<_>>()).into_iter().collect()
+}
+
+fn clean_for_pooling(vectors: &[f32], dim: usize, metric: Metric) -> Result<Cow<'_, [f32]>> {
+    require!(metric != Metric::L2, "pooling needs the metric dot or cosine, not l2");
+    Ok(clean(vectors, dim, metric, MAX_DOCUMENT_VECTORS)?.vectors)
+}
+
+/// [`Pooled::pooled_rows`], from the row where each row's pooled vector lies.
+fn pooled_rows(leaders: &[Option<usize>]) -> Vec<Option<usize>> {
+    let (kept, dropped): (Vec<usize>, Vec<usize>) = (0..leaders.len()).partition(|row| leaders[*row] == Some(*row));
+    dropped.into_iter().map(|row| kept.binary_search(&leaders[row]?).ok()).collect()
 }
 
 /// The row of the most typical member, and the members' mean direction at the length of that member.

@@ -2,7 +2,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use mv_index::pooling::pool_all;
+use mv_index::pooling::Pooled;
 use mv_index::{Index, IndexOptions};
 use mv_input::{Layout, Options, Source};
 
@@ -94,16 +94,14 @@ fn add_vectors(adding: &Adding, source: &Source) -> Result<(Index, String)> {
             let batch = batch?;
             tell_notes(&source.options);
             let split = documents::split(&batch, summary.layout, &options, (first_id, count))?;
-            let mut documents: Vec<(&str, &[f32])> = split.iter().map(|(id, vectors)| (&**id, *vectors)).collect();
-            let pooled = (pool_factor > 1).then(|| pool_all(&documents, options.dim, options.metric, pool_factor));
-            let pooled = pooled.transpose()?.unwrap_or_default();
-            documents.iter_mut().zip(&pooled).for_each(|((_, vectors), pooled)| *vectors = pooled);
-            for (at, (id, vectors)) in documents.iter().enumerate() {
+            let documents: Vec<(&str, &[f32])> = split.iter().map(|(id, vectors)| (&**id, *vectors)).collect();
+            let pooled = Pooled::all(&documents, options.dim, options.metric, pool_factor)?;
+            for (at, ((id, _), vectors)) in documents.iter().zip(&pooled).enumerate() {
                 if batch.ids.is_none() {
                     require_unused(index, id)?;
                 }
                 replaced += usize::from(text::delete(writer, id)?);
-                writer.add(id, vectors, batch.metadata.as_ref().map(|metadata| &metadata[at]))?;
+                writer.add_pooled(id, vectors, batch.metadata.as_ref().map(|metadata| &metadata[at]))?;
             }
             count += documents.len();
             target.bar.show("reading", count, summary.documents.unwrap_or(0));

@@ -1,5 +1,6 @@
 //! From a caller's query and options to hits.
 
+use super::bonus::{Bonus, KeywordRanking};
 use super::groups::in_final_order;
 use super::meter::Meter;
 use super::page::{Pages, Ranking};
@@ -34,12 +35,23 @@ pub(crate) fn search(
     query: &[f32],
     options: &SearchOptions,
 ) -> Result<Vec<Hit>> {
-    let query = &Query::new(query, options.weights, options.gamma, snapshot.options())?;
-    let search = Search { snapshot, allowed, query, options, sources: &[] };
-    let mut searches = Searches { search, meter: Meter::start(options), outcome: Outcome::Settled };
-    let page = Pages { snapshot, allowed }.find(&mut searches, options)?;
+    let meter = Meter::start(options);
+    let query = Query::new(query, options.weights, options.gamma, snapshot.options())?;
+    let bonus = options.keywords.map(|keywords| Bonus::new(snapshot, &query, &keywords)).transpose()?;
+    let query = &Query { bonus: bonus.as_ref(), ..query };
+    let pages = Pages { snapshot, allowed };
+    let (page, report) = match query.bonus {
+        Some(bonus) if query.len() == 0 => {
+            (pages.find(&mut KeywordRanking { pages, bonus }, options)?, meter.finish(Outcome::Scanned))
+        }
+        _ => {
+            let search = Search { snapshot, allowed, query, options, sources: &[] };
+            let mut searches = Searches { search, meter, outcome: Outcome::Settled };
+            (pages.find(&mut searches, options)?, searches.meter.finish(searches.outcome))
+        }
+    };
     if let Some(log) = options.log {
-        log.add(&searches.meter.finish(searches.outcome));
+        log.add(&report);
     }
     Scored::into_hits(page, snapshot, query)
 }

@@ -120,6 +120,7 @@ impl<'a> Finals<'a> {
             }
             _ => self.rescorer.score(&stored),
         };
+        let score = score + self.search.query.bonus_of(address);
         self.memo.note(Scored { score, address });
         meter.report.rescored += 1;
         Ok(score)

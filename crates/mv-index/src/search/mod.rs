@@ -14,12 +14,13 @@
 //! 6. Score the [`finals`] in full, with the unmerged query.
 //!
 //! The last two go on until their [`cutoff`]. Among [`points`], where each document is one vector, a walk from the
-//! graph's top takes the place of the first five.
+//! graph's top takes the place of the first five. Keywords add a [`bonus`] to every score from the estimates on.
 //!
 //! [`groups`] decide which documents compete for one place, and a later [`page`] is cut from a deeper search.
 
 mod allowed;
 mod answer;
+mod bonus;
 mod cutoff;
 mod effort;
 mod entry;
@@ -49,6 +50,7 @@ mod tests;
 
 pub(crate) use allowed::Allowed;
 pub(crate) use answer::{rerank, search};
+pub(crate) use bonus::keyword_statistics;
 pub use page::After;
 pub(crate) use pipeline::Search;
 pub(crate) use plan::{Plan, scan_is_quicker};

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::groups::in_final_order;
 use super::{Allowed, Hit, Scored};
 use crate::error::require;
-use crate::passages::passage_id;
+use crate::passages::{passage_id, source_of};
 use crate::snapshot::{Address, Snapshot};
 use crate::{Error, Result, SearchOptions};
 
@@ -31,7 +31,9 @@ impl After {
 
     /// The same for a passage of the text with this id.
     pub fn passage(id: &str, passage: usize, score: f32) -> Self {
-        Self::new(passage_id(id, passage), score)
+        // A search by vectors gives the id of the passage itself.
+        let text = if passage > 0 { source_of(id).0 } else { id };
+        Self::new(passage_id(text, passage), score)
     }
 
     /// From a hit as a JSON object, with its `id`, its `score` and any `passage`.
@@ -71,6 +73,7 @@ impl Pages<'_> {
         let k = options.k;
         let Some(after) = options.after else { return ranking.best(k) };
         require!(after.score.is_finite(), "after must have the score of a hit, not {}", after.score);
+        let after = &if options.keywords.is_some() { self.rescored(after, ranking)? } else { after.clone() };
         let depth_for = |skipped: usize| (skipped.saturating_add(k) as f64 * MARGIN) as usize;
         let mut depth = depth_for(k);
         loop {
@@ -88,6 +91,12 @@ impl Pages<'_> {
             let has_reached_page = !later.is_empty() && needed > depth;
             depth = if has_reached_page { needed + needed / GROWTH } else { depth.saturating_mul(GROWTH) };
         }
+    }
+
+    /// Any commit moves the scores of keywords, so the hit's place is found by the score that it has now.
+    fn rescored(&self, after: &After, ranking: &mut impl Ranking) -> Result<After> {
+        let now = ranking.score_all(self.snapshot.find(&after.id)?.as_slice())?;
+        Ok(After::new(&after.id, now.first().map_or(after.score, |own| own.score)))
     }
 
     /// Those that come after that hit. Its own document never does, even if its score has changed since.

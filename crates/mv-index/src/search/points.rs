@@ -157,7 +157,9 @@ impl Rounds for Points<'_> {
             meter.report.estimated += part.walk.visits() - visited;
             self.estimator.merge_results(&part.walk, part.part, &mut estimates, effort.beam());
         }
+        let unvisited = self.unvisited(&estimates, effort);
+        self.search.fuse(&self.estimator, &mut estimates);
         finals.run(&estimates, effort.point_finalists(), meter)?;
-        Ok(self.unvisited(&estimates, effort) + outranked(&estimates, finals, effort))
+        Ok(unvisited + outranked(&estimates, finals, effort))
     }
 }

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
+use super::bonus::Bonus;
 use crate::document::{Gap, clean, given_row};
 use crate::error::require;
 use crate::limits::{MAX_MAGNITUDE, MAX_QUERY_VECTORS};
 use crate::model::{Codec, PreparedQuery};
+use crate::snapshot::Address;
 use crate::{IndexOptions, Result};
 
 #[derive(Clone)]
@@ -14,6 +16,8 @@ pub(crate) struct Query<'a> {
     pub(crate) weights: Vec<f32>,
     pub(crate) gamma: usize,
     pub(crate) gaps: Vec<Gap>,
+    /// What its keywords add.
+    pub(crate) bonus: Option<&'a Bonus>,
 }
 
 impl<'a> Query<'a> {
@@ -40,12 +44,12 @@ impl<'a> Query<'a> {
                 (0..kept).map(|row| weights[given_row(row, &cleaned.gaps)]).collect()
             }
         };
-        Ok(Self { vectors: cleaned.vectors, weights, gamma, gaps: cleaned.gaps })
+        Ok(Self { vectors: cleaned.vectors, weights, gamma, gaps: cleaned.gaps, bonus: None })
     }
 
     /// A MaxSim query of vectors that are already clean.
     pub(crate) fn weighted(vectors: impl Into<Cow<'a, [f32]>>, weights: Vec<f32>) -> Self {
-        Self { vectors: vectors.into(), weights, gamma: 1, gaps: Vec::new() }
+        Self { vectors: vectors.into(), weights, gamma: 1, gaps: Vec::new(), bonus: None }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -58,6 +62,17 @@ impl<'a> Query<'a> {
 
     pub(crate) fn total_weight(&self) -> f32 {
         self.weights.iter().sum()
+    }
+
+    /// What a score is divided by to compare across queries.
+    pub(crate) fn norm(&self) -> f32 {
+        let keywords_alone = self.bonus.filter(|_| self.len() == 0);
+        keywords_alone.map_or_else(|| self.total_weight(), Bonus::ceiling).max(f32::MIN_POSITIVE)
+    }
+
+    #[inline]
+    pub(crate) fn bonus_of(&self, address: Address) -> f32 {
+        self.bonus.map_or(0.0, |bonus| bonus.of(address))
     }
 
     /// The USim of a document's codes, for which `prepared` is this query made ready.

@@ -99,6 +99,7 @@ impl<'a> Refiner<'a> {
     #[inline]
     fn score(&mut self, address: Address, stored: &Stored, rows: &[u32], meter: &mut Meter) -> f32 {
         let score = if rows.is_empty() { self.rescorer.score(stored) } else { self.rescorer.score_rows(stored, rows) };
+        let score = score + self.search.query.bonus_of(address);
         self.memo.note(Scored { score, address });
         meter.report.refined += 1;
         score

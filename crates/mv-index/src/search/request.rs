@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::error::require;
-use crate::{After, Filter, Fitted, Progress, Result, SearchLog};
+use crate::{After, Filter, Fitted, Keywords, Progress, Result, SearchLog};
 
 /// How to search. Start from [`SearchOptions::top`], with `..` for the fields that you leave.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +15,9 @@ pub struct SearchOptions<'a> {
     /// The one effort knob. It scales every stage of the first round, and how few misses the search settles for. With
     /// none, the index spends what keeps its target recall.
     pub ef: Option<usize>,
+    /// Adds a bonus for these words to each score. If the query has no vectors, the hits are the documents that hold
+    /// one of them, and the scores are BM25 alone. See [`keywords`](crate::keywords).
+    pub keywords: Option<Keywords<'a>>,
     /// Keeps only documents whose metadata passes.
     pub filter: Option<&'a Filter>,
     /// Keeps only these ids. Unknown ones are ignored, and an empty list keeps nothing.
@@ -51,6 +54,7 @@ impl SearchOptions<'_> {
         Self {
             k,
             ef: None,
+            keywords: None,
             filter: None,
             subset: None,
             group_by: None,
@@ -93,9 +97,10 @@ pub enum Strategy {
 pub struct Hit {
     /// The document's id.
     pub id: String,
-    /// Its USim with the query, from its stored codes.
+    /// Its USim with the query, from its stored codes, and any bonus for keywords; or its BM25 alone.
     pub score: f32,
     /// The score over the query's total weight, which compares across queries. For the cosine it is about -1 to 1.
+    /// BM25 alone is divided by the most that it could be.
     pub normalized_score: f32,
     /// The document's metadata.
     pub metadata: Option<Value>,

@@ -28,7 +28,7 @@ impl Scored {
     }
 
     pub(crate) fn into_hits(scored: Vec<Self>, snapshot: &Snapshot, query: &Query) -> Result<Vec<Hit>> {
-        let total_weight = query.total_weight().max(f32::MIN_POSITIVE);
+        let norm = query.norm();
         scored.iter().for_each(|Self { address, .. }| {
             mv_kernels::prefetch(snapshot.segment(*address).records().get(address.doc).get(..1).unwrap_or_default())
         });
@@ -40,7 +40,7 @@ impl Scored {
                 "the score of document {:?} overflows f32; scale the vectors or the weights down",
                 record.id
             );
-            Ok(Hit { id: record.id.to_owned(), score, normalized_score: score / total_weight, metadata })
+            Ok(Hit { id: record.id.to_owned(), score, normalized_score: score / norm, metadata })
         };
         scored.into_iter().map(hit).collect()
     }

@@ -116,6 +116,7 @@ impl<'a> Sets<'a> {
             meter.report.estimated += walk.visits();
             self.estimator.merge_results(&walk, part, &mut estimates, effort.shortlist());
         }
+        self.search.fuse(&self.estimator, &mut estimates);
         Ok(estimates)
     }
 

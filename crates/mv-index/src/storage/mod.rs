@@ -22,6 +22,7 @@ pub(crate) mod record;
 pub(crate) mod residency;
 pub(crate) mod segment;
 pub(crate) mod spool;
+pub(crate) mod terms;
 pub(crate) mod version;
 
 pub use frame::FORMAT_VERSION;

@@ -3,10 +3,10 @@
 use serde_json::{Map, Value};
 
 use super::encoder::{Load, bury_if_wordless};
-use super::ids::{SEPARATOR, delete, passage_id};
 use super::{EncodedText, FILE_FIELD, SOURCE_FIELD, TEXT_FIELD, TextIndex};
 use crate::error::require;
-use crate::pooling::pool_all;
+use crate::passages::{SEPARATOR, delete, passage_id};
+use crate::pooling::Pooled;
 use crate::{Error, Progress, Result, Stage, Writer};
 
 /// A text to add.
@@ -144,7 +144,8 @@ impl<'a> Batch<'a> {
     /// Encodes and writes all that is waiting.
     pub fn write(&mut self, writer: &mut Writer) -> Result<()> {
         let encodings = self.encode()?;
-        for (Pending { number, passage }, encoding) in self.pending.drain(..).zip(encodings) {
+        let pooled = self.pool(&encodings)?;
+        for ((Pending { number, passage }, encoding), vectors) in self.pending.drain(..).zip(&encodings).zip(pooled) {
             let Text { id, mut text, mut metadata } = passage;
             if number == 0 {
                 self.added.texts += 1;
@@ -157,24 +158,24 @@ impl<'a> Batch<'a> {
             }
             metadata.insert(TEXT_FIELD.into(), text.into());
             metadata.insert(SOURCE_FIELD.into(), id.as_str().into());
-            writer.add(&passage_id(&id, number), &encoding.vectors, Some(&metadata.into()))?;
+            writer.add_pooled(&passage_id(&id, number), &vectors, Some(&metadata.into()))?;
             self.added.passages += 1;
         }
         self.progress.report(Stage::Embedding, self.added.texts, self.total)
     }
 
     fn encode(&self) -> Result<Vec<EncodedText>> {
-        let TextIndex { index, model, pool_factor } = self.texts;
+        let model = &self.texts.model;
         let texts: Vec<&str> = self.pending.iter().map(|pending| pending.passage.text.as_str()).collect();
         let mut encodings = self.length.encode(model, &texts)?;
         encodings.iter_mut().for_each(|encoding| bury_if_wordless(encoding, model.dim()));
-        if *pool_factor != 1 {
-            let named = self.pending.iter().zip(&encodings);
-            let documents: Vec<_> =
-                named.map(|(pending, encoding)| (&*pending.passage.id, &*encoding.vectors)).collect();
-            let pooled = pool_all(&documents, model.dim(), index.options()?.metric, *pool_factor)?;
-            encodings.iter_mut().zip(pooled).for_each(|(encoding, pooled)| encoding.vectors = pooled);
-        }
         Ok(encodings)
+    }
+
+    fn pool<'e>(&self, encodings: &'e [EncodedText]) -> Result<Vec<Pooled<'e>>> {
+        let TextIndex { index, model, pool_factor } = self.texts;
+        let named = self.pending.iter().zip(encodings);
+        let documents: Vec<_> = named.map(|(pending, encoding)| (&*pending.passage.id, &*encoding.vectors)).collect();
+        Pooled::all(&documents, model.dim(), index.options()?.metric, *pool_factor)
     }
 }

@@ -1,65 +1,15 @@
-//! The words of a passage that matched, the part of it that is worth showing, and its place in its file.
+//! The words of a passage that a question matched.
 
-use std::cmp::Reverse;
 use std::ops::Range;
-use std::path::PathBuf;
 
-use super::ids::passage_id;
-use super::{Question, TextHit, TextIndex};
+use super::{Length, Marks, Question, TextHit, TextIndex};
+use crate::passages::marks::Word;
+use crate::passages::passage_id;
+use crate::similarity_map::unpadded_rows;
 use crate::{Error, Metric, Result};
 
 /// Every query word has a best match, however poor. Below this cosine it is not worth showing.
 const MATCH_COSINE: f32 = 0.5;
-/// About two lines of a terminal.
-const SNIPPET_BYTES: usize = 160;
-/// How much of a snippet may come before its first match.
-const LEAD_BYTES: usize = 40;
-/// Words up to this long are mostly such as "the", and say little about where the match is.
-const SHORT_WORD_BYTES: usize = 3;
-/// A word that the question has counts this many times as much as one that is only like it.
-const EXACT_WEIGHT: usize = 4;
-
-/// How to show a hit. Ranges are bytes of its text.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Marks {
-    /// The words that the question's words matched, in order and without overlap.
-    pub highlights: Vec<Range<usize>>,
-    /// A short stretch around the best of them.
-    pub snippet: Range<usize>,
-    /// For a text from a file.
-    pub location: Option<Location>,
-}
-
-/// Where a hit is in its file, as that was when it was last added or synced.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Location {
-    /// Absolute.
-    pub path: PathBuf,
-    /// The line of the snippet's best word, from 1.
-    pub line: usize,
-    /// The passage, in bytes of the file.
-    pub passage: Range<usize>,
-    /// The highlights, in bytes of the file.
-    pub highlights: Vec<Range<usize>>,
-}
-
-struct Word {
-    range: Range<usize>,
-    /// Whether the question has this very word.
-    is_exact: bool,
-}
-
-impl Word {
-    fn weight(&self) -> usize {
-        match self.range.len() {
-            ..=SHORT_WORD_BYTES => 1,
-            bytes if self.is_exact => EXACT_WEIGHT * bytes,
-            bytes => bytes,
-        }
-    }
-}
 
 /// The passage's word that a token of the question, which starts at `token`, matched best.
 struct Pairing {
@@ -92,9 +42,7 @@ impl TextIndex {
                 }
             }
         }
-        words.sort_unstable_by_key(|word| (word.range.start, !word.is_exact));
-        words.dedup_by(|next, kept| next.range.start < kept.range.end);
-        Ok(Marks::around(hit, &words))
+        Ok(Marks::around(hit, words))
     }
 
     fn pairings(&self, question: &Question, hit: &TextHit) -> Result<Vec<Pairing>> {
@@ -104,12 +52,35 @@ impl TextIndex {
             matches => matches?,
         };
         let least = if self.index.options()?.metric == Metric::L2 { 2.0 * (MATCH_COSINE - 1.0) } else { MATCH_COSINE };
-        let words = self.model.document_words(&hit.text);
+        let words = self.words_of_rows(hit)?;
         let pairings = matches.iter().zip(&question.spans).filter_map(|(found, token)| {
             let word = words.get(found.position)?.clone()?;
             Some(Pairing { token: token.as_ref()?.start, word, is_close: found.score >= least })
         });
         Ok(pairings.collect())
+    }
+
+    /// The word of the text that each of the document's rows stands for.
+    ///
+    /// Ready-made vectors may be of other tokens, or of none. They count if they are as many as the model would make of
+    /// the text, whole or in passages.
+    fn words_of_rows(&self, hit: &TextHit) -> Result<Vec<Option<Range<usize>>>> {
+        let whole = self.model.document_words(&hit.text);
+        if hit.is_passage {
+            return Ok(whole);
+        }
+        let snapshot = self.index.snapshot()?;
+        let Some(address) = snapshot.find(&hit.id)? else { return Ok(Vec::new()) };
+        let rows = unpadded_rows(&snapshot.record(address)?, snapshot.stored(address)?.rows());
+        if rows == whole.len() {
+            return Ok(whole);
+        }
+        let mut words = Vec::new();
+        for passage in Length::Split.split(&self.model, &hit.text)? {
+            let moved = |word: Range<usize>| passage.start + word.start..passage.start + word.end;
+            words.extend(self.model.document_words(&hit.text[passage.clone()]).into_iter().map(|word| word.map(moved)));
+        }
+        Ok(if rows == words.len() { words } else { Vec::new() })
     }
 }
 
@@ -123,51 +94,4 @@ fn terms(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
         start += piece.len();
         (!term.is_empty()).then(|| (range, term.to_lowercase()))
     })
-}
-
-impl Marks {
-    /// For a hit that no question's words led to: the start of its passage.
-    pub fn plain(hit: &TextHit) -> Marks {
-        Marks::around(hit, &[])
-    }
-
-    fn around(hit: &TextHit, words: &[Word]) -> Marks {
-        let text = &hit.text;
-        let shown = heaviest_run(words);
-        let best = shown.iter().min_by_key(|word| Reverse(word.weight())).map_or(0, |word| word.range.start);
-        let matched = shown.first().zip(shown.last()).map_or(0..0, |(first, last)| first.range.start..last.range.end);
-        let highlights: Vec<_> = words.iter().map(|word| word.range.clone()).collect();
-        let location = hit.origin.as_ref().map(|origin| Location {
-            path: origin.path.clone(),
-            line: origin.after(&text[..best]).line,
-            passage: origin.span(text, 0..text.len()),
-            highlights: highlights.iter().map(|range| origin.span(text, range.clone())).collect(),
-        });
-        Marks { highlights, snippet: widened(text, matched), location }
-    }
-}
-
-/// Of the runs of words that fit in a snippet, the first that weighs most.
-fn heaviest_run(words: &[Word]) -> &[Word] {
-    let run_from = |first: usize| {
-        let end = words[first].range.start + SNIPPET_BYTES - LEAD_BYTES;
-        &words[first..words.partition_point(|word| word.range.end <= end).max(first + 1)]
-    };
-    let weight = |run: &&[Word]| Reverse(run.iter().map(Word::weight).sum::<usize>());
-    (0..words.len()).map(run_from).min_by_key(weight).unwrap_or_default()
-}
-
-/// A snippet around `matched`. It starts with its line if that is near, and does not part a word where it can help it.
-fn widened(text: &str, matched: Range<usize>) -> Range<usize> {
-    if text.len() <= SNIPPET_BYTES {
-        return 0..text.len();
-    }
-    let earliest = text.ceil_char_boundary(matched.start.saturating_sub(LEAD_BYTES));
-    let lead = &text[earliest..matched.start];
-    let gap = lead.rfind('\n').or_else(|| lead.find(' ').filter(|_| earliest > 0));
-    let start = matched.start - gap.map_or(lead, |gap| &lead[gap..]).trim_start().len();
-
-    let latest = text.floor_char_boundary(start + SNIPPET_BYTES).max(matched.end);
-    let gap = text[matched.end..latest].rfind([' ', '\n']).filter(|_| latest < text.len());
-    start..gap.map_or(latest, |gap| matched.end + gap)
 }

@@ -25,12 +25,10 @@
 mod add;
 mod encoder;
 mod files;
-mod ids;
 mod marks;
 mod model;
 mod question;
 mod rerank;
-mod search;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -38,14 +36,12 @@ use std::sync::Arc;
 pub use add::{Added, Length, Text};
 pub use encoder::{encode_documents, encode_queries, truncation_note};
 pub use files::{Folder, Reason, Selection, Skipped, SyncOptions, Synced, sync};
-pub use ids::{delete, passage_ids};
-pub use marks::{Location, Marks};
 pub use model::{load_model, load_model_with};
 pub use mv_encode::{Cache, Encoding as EncodedText, LoadOptions, Model, Precision};
 pub use question::Question;
 pub use rerank::{Ranked, rerank};
-pub use search::{Per, TextHit, best_texts, search};
 
+pub use crate::passages::{Location, Marks, Per, TextHit, best_texts, delete, passage_ids, search};
 pub use crate::{FILE_FIELD, SOURCE_FIELD, TEXT_FIELD};
 use crate::{Index, IndexOptions, Progress, Result};
 

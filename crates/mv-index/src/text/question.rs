@@ -3,9 +3,9 @@
 use std::ops::Deref;
 use std::time::Instant;
 
-use super::{EncodedText, TextIndex, encode_queries, truncation_note};
+use super::{EncodedText, Per, TextHit, TextIndex, encode_queries, search, truncation_note};
 use crate::metrics::Latency;
-use crate::{Progress, Result};
+use crate::{Progress, Result, SearchOptions};
 
 const TIMED_QUESTIONS: usize = 25;
 
@@ -33,6 +33,11 @@ impl Deref for Question {
 }
 
 impl TextIndex {
+    /// The best passages or texts for a question, best first. A subset lists the ids of texts.
+    pub fn search(&self, question: &Question, options: &SearchOptions, per: Per) -> Result<Vec<TextHit>> {
+        Ok(search(&self.index, &[&question.vectors], options, per)?.remove(0))
+    }
+
     /// Encodes a question.
     pub fn encode_query(&self, question: &str) -> Result<Question> {
         Ok(self.encode_queries(&[question], &Progress::default())?.remove(0))

@@ -43,6 +43,7 @@ pub fn rerank(
             normalized_score: score / query.spans.len().max(1) as f32,
             metadata: serde_json::Map::new(),
             origin: None,
+            is_passage: true,
         };
         ranked.truncate(passage.text);
         ranked.push(Ranked { position: passage.text, hit });

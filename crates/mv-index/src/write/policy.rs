@@ -163,6 +163,7 @@ fn has_old_routes(snapshot: &Snapshot, part: &Part) -> bool {
 fn is_stale(snapshot: &Snapshot, part: &Part, goal: Goal) -> bool {
     has_old_routes(snapshot, part)
         || part.segment.frame.version < FORMAT_VERSION
+        || part.segment.inverted.are_missing(&part.segment)
         || (part.segment.len() - part.documents) * DELETED_SHARE > part.segment.len()
         || goal == Goal::Compact && part.is_patched()
 }

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::entry::Entry;
 use crate::constants::upkeep::{GRAPH_FROM, NAVIGATION_FROM};
 use crate::filter::Indexer;
+use crate::keywords::Inverter;
 use crate::model::navigation::Navigation;
 use crate::model::{Router, edges};
 use crate::snapshot::Snapshot;
@@ -56,8 +57,11 @@ impl Rewrite<'_> {
         let counts = self.write_vectors(entries, &mut vectors)?;
         let paths = self.paths(vectors.end()?)?;
         let mut columns = Indexer::default();
+        let mut terms = Inverter::default();
         for (entry, doc) in entries.iter().zip(0..) {
-            columns.add(doc, Record::from_bytes(&entry.record).map_or(&[], |record| record.metadata));
+            let metadata = Record::from_bytes(&entry.record).map_or(&[][..], |record| record.metadata);
+            columns.add(doc, metadata);
+            terms.add(metadata);
         }
         let rest = SegmentRest {
             records: &entries.iter().map(|entry| &*entry.record).collect::<Vec<_>>(),
@@ -68,6 +72,7 @@ impl Rewrite<'_> {
             columns: columns.finish(),
         };
         rest.write(out)?;
+        terms.write(out)?;
         Ok(SegmentSummary {
             documents: entries.len() as u32,
             codecs: counts.into_iter().collect(),

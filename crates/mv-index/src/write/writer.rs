@@ -15,9 +15,11 @@ use crate::document::{clean, metadata_bytes};
 use crate::error::require;
 use crate::latest::Latest;
 use crate::limits::{MAX_DOCUMENT_VECTORS, MAX_ID_BYTES};
-use crate::snapshot::{RAW, Stored};
+use crate::pooling::Pooled;
+use crate::snapshot::{Address, RAW, Stored};
 use crate::storage::queries::QueriesData;
-use crate::storage::record::Record;
+use crate::storage::record::{Record, pooled_bytes};
+use crate::texts::text_in;
 use crate::threads::in_write_pool;
 use crate::{Error, Progress, Result};
 
@@ -108,9 +110,14 @@ impl Writer {
 
     /// Adds a document, in place of any that has this id. `vectors` holds its vectors one after another.
     pub fn add(&mut self, id: &str, vectors: &[f32], metadata: Option<&Value>) -> Result<()> {
+        self.add_pooled(id, &Pooled::whole(vectors), metadata)
+    }
+
+    /// [`Writer::add`] for a pooled document, which keeps the record of its rows.
+    pub fn add_pooled(&mut self, id: &str, document: &Pooled, metadata: Option<&Value>) -> Result<()> {
         check_id(id)?;
         let options = self.draft.snapshot.options();
-        let cleaned = clean(vectors, options.dim, options.metric, MAX_DOCUMENT_VECTORS).map_err(about(id))?;
+        let cleaned = clean(&document.vectors, options.dim, options.metric, MAX_DOCUMENT_VECTORS).map_err(about(id))?;
         let metadata = metadata_bytes(metadata).map_err(about(id))?;
         require!(
             !cleaned.vectors.is_empty(),
@@ -122,7 +129,8 @@ impl Writer {
             writer.note_change(rows);
             let Draft { folder, snapshot, .. } = &writer.draft;
             let stored = Stored { number: RAW, codec: &snapshot.raw, codes: bytemuck::cast_slice(&cleaned.vectors) };
-            writer.staging.push(folder, &Record { id, metadata: &metadata, gaps: cleaned.gaps }, stored, None)
+            let pooled = &pooled_bytes(&document.pooled_rows);
+            writer.staging.push(folder, &Record { id, metadata: &metadata, gaps: cleaned.gaps, pooled }, stored, None)
         })
     }
 
@@ -138,13 +146,17 @@ impl Writer {
         })
     }
 
-    /// Replaces all of a document's metadata, and says whether there is such a document. Its codes are not touched.
+    /// Replaces all of a document's metadata, and says whether there is such a document. Its codes stay the same.
     pub fn set_metadata(&mut self, id: &str, metadata: Option<&Value>) -> Result<bool> {
         let metadata = metadata_bytes(metadata).map_err(about(id))?;
         self.guarded(|writer| {
             let snapshot = &mut writer.draft.snapshot;
             let Some(address) = snapshot.find(id)? else { return Ok(writer.staging.relabel(id, id, Some(&metadata))) };
-            if snapshot.record(address)?.metadata != metadata {
+            let old = snapshot.record(address)?.metadata;
+            if text_in(old) != text_in(&metadata) {
+                // A segment's terms are those of the texts that it was written with.
+                writer.restage(address, id, Some(&metadata))?;
+            } else if old != metadata {
                 writer.changed = true;
                 writer.unwritten_bytes += metadata.len();
                 snapshot.parts[address.part as usize].unwritten.metadata.insert(address.doc, metadata);
@@ -164,14 +176,23 @@ impl Writer {
         self.delete(new_id)?;
         self.guarded(|writer| {
             writer.changed = true;
-            let Draft { folder, snapshot, .. } = &mut writer.draft;
-            let Some(address) = snapshot.find(id)? else { return Ok(writer.staging.relabel(id, new_id, None)) };
-            let Entry { stored, route, .. } = Entry::verified(snapshot, address)?;
-            writer.staging.push(folder, &Record { id: new_id, ..snapshot.record(address)? }, stored, route)?;
-            let vectors = stored.rows();
-            snapshot.parts[address.part as usize].delete(address.doc, vectors);
-            Ok(true)
+            match writer.draft.snapshot.find(id)? {
+                Some(address) => writer.restage(address, new_id, None).map(|()| true),
+                None => Ok(writer.staging.relabel(id, new_id, None)),
+            }
         })
+    }
+
+    /// Moves a stored document among the staged ones, with its codes, under this id and with any new metadata.
+    fn restage(&mut self, address: Address, id: &str, metadata: Option<&[u8]>) -> Result<()> {
+        self.changed = true;
+        let Draft { folder, snapshot, .. } = &mut self.draft;
+        let Entry { stored, route, .. } = Entry::verified(snapshot, address)?;
+        let old = snapshot.record(address)?;
+        self.staging.push(folder, &Record { id, metadata: metadata.unwrap_or(old.metadata), ..old }, stored, route)?;
+        let vectors = stored.rows();
+        snapshot.parts[address.part as usize].delete(address.doc, vectors);
+        Ok(())
     }
 
     /// Has the commit go on to merge all segments, until no file holds deleted or replaced data.

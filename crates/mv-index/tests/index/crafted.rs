@@ -1,6 +1,6 @@
 //! Files with valid checksums and senseless fields give errors or senseless results, and never a panic.
 
-use mv_index::{FORMAT_VERSION, Filter, Index, Progress, SearchOptions, Strategy};
+use mv_index::{FORMAT_VERSION, Filter, Index, Keywords, Progress, SearchOptions, Strategy};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -16,10 +16,12 @@ fn use_in_every_way(index: &Index, rng: &mut ChaCha8Rng) -> mv_index::Result<()>
         SearchOptions { ef: Some(10), ..top },
         SearchOptions { ef: Some(10), strategy: Strategy::Graph, ..top },
         SearchOptions { filter: Some(&filter), gamma: 2, ..top },
+        SearchOptions { keywords: Some(Keywords::new("seven")), ..top },
     ] {
         let _ = index.search(&query, &options);
     }
     let _ = (index.get("7"), index.explain(&query, "7"), index.ids_with_metadata(), index.info(), index.check());
+    let _ = index.similarity_map(&query, "7");
     let mut writer = index.writer(Progress::default())?;
     writer.delete("8")?;
     writer.rename("9", "nine")?;

@@ -1,5 +1,6 @@
 //! The index as users meet it, against naive oracles. It is one binary, so that it is linked once.
 
+mod bm25;
 mod changes;
 mod control;
 mod crafted;
@@ -10,8 +11,10 @@ mod format;
 mod frames;
 mod input;
 mod items;
+mod keywords;
 mod kills;
 mod kinds;
+mod maps;
 mod model;
 mod oracle;
 mod pages;

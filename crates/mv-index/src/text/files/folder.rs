@@ -11,7 +11,7 @@ use ignore::{DirEntry, Walk, WalkBuilder};
 use super::contents::{Contents, device, stamp};
 use super::{Reason, Skipped};
 use crate::error::require;
-use crate::text::ids::SEPARATOR;
+use crate::passages::SEPARATOR;
 use crate::{Error, Result};
 
 const RULE_FILES: [&str; 2] = [".gitignore", ".ignore"];

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use super::folder::Folder;
-use super::origin::{Origin, Version};
-use crate::text::ids::SEPARATOR;
+use crate::passages::SEPARATOR;
+use crate::passages::origin::{Origin, Version};
 use crate::{Index, Result};
 
 /// A text that came from a file.

@@ -6,7 +6,6 @@ mod contents;
 mod folder;
 mod known;
 mod naming;
-mod origin;
 mod plan;
 mod sync;
 
@@ -14,18 +13,17 @@ use std::path::PathBuf;
 use std::{fmt, io};
 
 pub use folder::{Folder, Selection};
-pub(super) use origin::Origin;
-use serde_json::Map;
+use serde_json::{Map, Value, json};
 pub use sync::{SyncOptions, Synced, sync};
 
 use self::contents::Contents;
 use self::folder::File;
 use self::known::Known;
 use self::naming::{Naming, Unrecorded};
-use self::origin::Version;
 use super::add::Batch;
 use super::{Added, Length, TextIndex};
-use crate::{Progress, Result, Writer};
+use crate::passages::origin::{Origin, Version};
+use crate::{FILE_FIELD, Progress, Result, Writer};
 
 /// A file or folder that was left out.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,6 +78,24 @@ impl fmt::Display for Reason {
 impl From<io::Error> for Reason {
     fn from(error: io::Error) -> Self {
         Self::Unreadable(error.kind())
+    }
+}
+
+impl Version {
+    fn new(folder: &Folder, contents: &Contents, length: Length) -> Self {
+        Self {
+            folder: folder.root.clone(),
+            device: folder.device,
+            stamp: contents.stamp.clone(),
+            hash: contents.hash.clone(),
+            passage_tokens: if let Length::SplitAt(tokens) = length { Some(tokens) } else { None },
+        }
+    }
+}
+
+impl Origin {
+    fn put_in(&self, fields: &mut Map<String, Value>) {
+        fields.insert(FILE_FIELD.into(), json!(self));
     }
 }
 

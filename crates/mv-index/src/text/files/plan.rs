@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::folder::{File, Folder};
 use super::known::{Indexed, Known, is_missing};
-use super::origin::Version;
 use super::{Reason, Skipped};
 use crate::error::require;
+use crate::passages::origin::Version;
 use crate::text::Length;
 use crate::{Progress, Result, Stage};
 

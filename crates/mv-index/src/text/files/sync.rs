@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use super::folder::{Folder, Selection};
 use super::known::{Indexed, Known, stored_fields};
 use super::naming::{Naming, Unrecorded};
-use super::origin::{Origin, Version};
 use super::plan::{Change, Plan};
 use super::{Skipped, push_file};
 use crate::error::require;
+use crate::passages::origin::{Origin, Version};
+use crate::passages::{SEPARATOR, delete, passage_id, passage_ids};
 use crate::text::add::Batch;
-use crate::text::ids::{SEPARATOR, delete, passage_id, passage_ids};
 use crate::text::{Length, SOURCE_FIELD, TextIndex};
 use crate::{Index, Progress, Result, Writer};
 

@@ -1,9 +1,18 @@
-//! How a text is kept as passages, each a document of the index.
+//! Texts as they are kept, found and shown. None of this needs a model, or the feature `text`.
 //!
-//! The first passage has the text's id. A later one has that id, [`SEPARATOR`] and its number.
+//! A text is kept as passages, each a document of the index. The first has the text's id. A later one has that id, the
+//! control character U+001F and its number. A document [with a text of its own](crate::with_text) is one passage.
+
+mod ids;
+pub(crate) mod marks;
+pub(crate) mod origin;
+mod search;
 
 use std::collections::HashMap;
 
+pub use ids::{delete, passage_ids};
+pub use marks::{Location, Marks};
+pub use search::{Per, TextHit, best_texts, search, search_with_keywords};
 use serde::de::IgnoredAny;
 
 use crate::Result;

@@ -1,6 +1,6 @@
 //! From a text's id to its passages' ids, and back.
 
-pub(super) use crate::passages::{SEPARATOR, passage_id, source_of};
+use super::passage_id;
 use crate::{Index, Result, Writer};
 
 /// Passages are numbered without gaps, so the first that is not `found` is the end.

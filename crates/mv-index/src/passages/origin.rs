@@ -4,11 +4,9 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::contents::Contents;
-use super::folder::Folder;
-use crate::text::{FILE_FIELD, Length};
+use super::FILE_FIELD;
 
 /// A place in a file: where a passage starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,12 +20,12 @@ pub(crate) struct Origin {
     pub is_utf16: bool,
     /// Only a text's first passage has it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) version: Option<Version>,
+    pub version: Option<Version>,
 }
 
 /// How a file was when it was last looked at.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Version {
+pub(crate) struct Version {
     /// The folder that was added or synced.
     pub folder: PathBuf,
     /// The file system that the folder was on.
@@ -40,25 +38,9 @@ pub(super) struct Version {
     pub passage_tokens: Option<usize>,
 }
 
-impl Version {
-    pub fn new(folder: &Folder, contents: &Contents, length: Length) -> Self {
-        Self {
-            folder: folder.root.clone(),
-            device: folder.device,
-            stamp: contents.stamp.clone(),
-            hash: contents.hash.clone(),
-            passage_tokens: if let Length::SplitAt(tokens) = length { Some(tokens) } else { None },
-        }
-    }
-}
-
 impl Origin {
     pub fn of(fields: &Map<String, Value>) -> Option<Self> {
         Self::deserialize(fields.get(FILE_FIELD)?).ok()
-    }
-
-    pub(super) fn put_in(&self, fields: &mut Map<String, Value>) {
-        fields.insert(FILE_FIELD.into(), json!(self));
     }
 
     /// The place just past `text`, which starts here.

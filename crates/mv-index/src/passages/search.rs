@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use super::files::Origin;
-use super::ids::{passage_ids, source_of};
-use super::{FILE_FIELD, Question, SOURCE_FIELD, TEXT_FIELD, TextIndex};
-use crate::{After, Hit, Index, Result, SearchOptions};
+use super::origin::Origin;
+use super::{FILE_FIELD, SOURCE_FIELD, TEXT_FIELD, passage_ids, source_of};
+use crate::keywords::require_one_each;
+use crate::{After, Hit, Index, Keywords, Result, SearchOptions, take_text};
 
 /// What each hit stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub enum Per {
     Text,
 }
 
-/// A passage that a search found. A document that was added as vectors is passage 0 of an empty text.
+/// A passage that a search found. A document that was added as vectors is passage 0 of its text, which may be empty.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TextHit {
@@ -34,18 +34,23 @@ pub struct TextHit {
     pub normalized_score: f32,
     /// The fields that the text was added with.
     pub metadata: Map<String, Value>,
-    pub(super) origin: Option<Origin>,
+    pub(crate) origin: Option<Origin>,
+    /// Whether the index made its vectors from this very text.
+    pub(crate) is_passage: bool,
 }
 
 impl From<Hit> for TextHit {
-    fn from(Hit { id, score, normalized_score, metadata, .. }: Hit) -> Self {
+    fn from(Hit { id, score, normalized_score, mut metadata, .. }: Hit) -> Self {
+        let text = take_text(&mut metadata).unwrap_or_default();
         let mut metadata = if let Some(Value::Object(fields)) = metadata { fields } else { Map::new() };
-        let text = metadata.remove(SOURCE_FIELD).and_then(|_| metadata.remove(TEXT_FIELD));
-        let text = if let Some(Value::String(text)) = text { text } else { String::new() };
+        let is_passage = metadata.remove(SOURCE_FIELD).is_some();
+        if is_passage {
+            metadata.remove(TEXT_FIELD);
+        }
         let origin = Origin::of(&metadata);
         metadata.retain(|name, _| origin.is_none() || name != FILE_FIELD);
         let (id, passage) = source_of(&id);
-        Self { id: id.to_owned(), passage, text, score, normalized_score, metadata, origin }
+        Self { id: id.to_owned(), passage, text, score, normalized_score, metadata, origin, is_passage }
     }
 }
 
@@ -57,15 +62,43 @@ impl From<&TextHit> for After {
 
 /// [`Index::search_batch`] over texts, for queries that are vectors already. A subset lists the ids of texts.
 pub fn search(index: &Index, queries: &[&[f32]], options: &SearchOptions, per: Per) -> Result<Vec<Vec<TextHit>>> {
+    search_each(index, queries, options, per, |_| options.keywords)
+}
+
+/// [`search`] where each query has its own keywords, in place of those of the options.
+pub fn search_with_keywords(
+    index: &Index,
+    queries: &[&[f32]],
+    keywords: &[Keywords],
+    options: &SearchOptions,
+    per: Per,
+) -> Result<Vec<Vec<TextHit>>> {
+    require_one_each(queries, keywords)?;
+    search_each(index, queries, options, per, |at| Some(keywords[at]))
+}
+
+fn search_each<'k>(
+    index: &Index,
+    queries: &[&[f32]],
+    options: &SearchOptions,
+    per: Per,
+    keywords_of: impl Fn(usize) -> Option<Keywords<'k>> + Sync,
+) -> Result<Vec<Vec<TextHit>>> {
     let index = &index.pinned()?;
     over_passages(index, options, per, |options| {
+        let one = |at: usize, options: &SearchOptions| {
+            index.search(queries[at], &SearchOptions { keywords: keywords_of(at), ..*options })
+        };
         // One query is not worth waking the pool for.
         let found = match queries {
-            [query] => vec![index.search(query, options)?],
-            _ => index.search_batch(queries, options)?,
+            [_] => vec![one(0, options)?],
+            _ => index.search_each(queries, options, &keywords_of)?,
         };
-        let lists = queries.iter().zip(found);
-        lists.map(|(query, found)| without_blanks(found, options, |deeper| index.search(query, deeper))).collect()
+        found
+            .into_iter()
+            .enumerate()
+            .map(|(at, found)| without_blanks(found, options, |deeper| one(at, deeper)))
+            .collect()
     })
 }
 
@@ -114,11 +147,4 @@ pub fn best_texts(index: &Index, query: &[f32], found: Vec<Hit>, options: &Searc
 fn is_blank(hit: &Hit) -> bool {
     let passage = hit.metadata.as_ref().filter(|fields| fields.get(SOURCE_FIELD).is_some());
     passage.and_then(|fields| fields[TEXT_FIELD].as_str()).is_some_and(|text| text.trim().is_empty())
-}
-
-impl TextIndex {
-    /// The best passages or texts for a question, best first. A subset lists the ids of texts.
-    pub fn search(&self, question: &Question, options: &SearchOptions, per: Per) -> Result<Vec<TextHit>> {
-        Ok(search(&self.index, &[&question.vectors], options, per)?.remove(0))
-    }
 }
