@@ -2,12 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::scores::deviation;
+use super::scores::mean_and_interval;
 use super::trial::Candidates;
 use super::{Calibration, Originals, QuerySource, Recall, Reference, Trial};
 use crate::constants::calibration::{
-    CONFIDENCE, DOCUMENTS_PER_TRIAL, EF_STEP, FIRST_TRIALS, KS, SETTLED_AT_ONCE, SHORT_OF_CEILING, TRIALS,
-    TRIALS_AT_LARGE_K,
+    DOCUMENTS_PER_TRIAL, EF_STEP, FIRST_TRIALS, KS, SETTLED_AT_ONCE, SHORT_OF_CEILING, TRIALS, TRIALS_AT_LARGE_K,
 };
 use crate::constants::search::{FIRST_ROUND_SHARE, LEAST_START};
 use crate::search::{Plan, scan_is_quicker};
@@ -95,13 +94,12 @@ impl Tuner<'_> {
         };
         let (recalls, at_once): (Vec<f32>, Vec<bool>) = trials.par_iter().map(search).collect::<Result<_>>()?;
         let count = trials.len() as f32;
-        let mean = recalls.iter().sum::<f32>() / count;
-        let error = CONFIDENCE * deviation(&recalls) / count.sqrt();
+        let (mean, interval) = mean_and_interval(&recalls);
         let recall = Recall {
             k: self.k,
             ef: plan.ef(),
             recall: mean,
-            interval: ((mean - error).max(0.0), (mean + error).min(1.0)),
+            interval,
             queries: trials.len(),
             reference: trials.iter().map(|trial| trial.reference).max().unwrap_or(Reference::Exact),
         };

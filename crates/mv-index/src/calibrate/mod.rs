@@ -12,7 +12,8 @@ use std::fmt;
 
 pub(crate) use effort::{calibrate, measure, scan_for_truths};
 pub(crate) use rivals::{rival_distances, tolerable_error};
-pub(crate) use trial::{Originals, Trial};
+pub(crate) use scores::mean_and_interval;
+pub(crate) use trial::{Candidates, Originals, Trial};
 pub(crate) use width::{WidthTrial, code_misses};
 
 /// A measured recall.

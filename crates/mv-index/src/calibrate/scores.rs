@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use crate::constants::calibration::{ERROR_PROBES, KS, ROUNDING, TIE};
+use crate::constants::calibration::{CONFIDENCE, ERROR_PROBES, KS, ROUNDING, TIE};
 use crate::search::Scored;
 use crate::snapshot::Snapshot;
 use crate::{Result, seeded};
@@ -28,6 +28,14 @@ pub(crate) fn deviation(values: &[f32]) -> f32 {
     let mean = values.iter().map(|value| f64::from(*value)).sum::<f64>() / values.len() as f64;
     let squares: f64 = values.iter().map(|value| (f64::from(*value) - mean).powi(2)).sum();
     (squares / (values.len().max(2) - 1) as f64).sqrt() as f32
+}
+
+/// The mean of some recalls, and its 95% confidence interval.
+pub(crate) fn mean_and_interval(recalls: &[f32]) -> (f32, (f32, f32)) {
+    let count = recalls.len() as f32;
+    let mean = recalls.iter().sum::<f32>() / count;
+    let error = CONFIDENCE * deviation(recalls) / count.sqrt();
+    (mean, ((mean - error).max(0.0), (mean + error).min(1.0)))
 }
 
 /// Moves scores from stored codes, which fall, as far as the lost originals might have, by each one's own codec.

@@ -16,17 +16,21 @@ use crate::{Encoding, Result, SearchOptions, SearchReport, Strategy};
 /// The raw vectors of the documents that a writer is adding, by id.
 pub(crate) type Originals<'a> = HashMap<&'a str, &'a [u8]>;
 
-/// Where the candidates for the truth come from. Neither way uses the navigation table or the graph.
+/// Where the candidates for the truth come from. Only the last way uses the navigation table and the graph.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Candidates {
     /// The best by their stored codes, of all documents.
     Scanned,
     /// The same, after an estimate of every document has ruled most out.
     Estimated,
+    /// The best of a search with at least this effort, whose cost grows far less with the index.
+    Searched { ef: usize },
 }
 
 pub(crate) struct Trial<'a> {
     pub(crate) query: Query<'a>,
+    /// The documents that it may find, if not all.
+    allowed: Option<&'a Allowed<'a>>,
     /// The documents that the query was made from, which would be too easy to find.
     left_out: Vec<Address>,
     /// The best documents by their stored codes.
@@ -38,7 +42,12 @@ pub(crate) struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     pub(crate) fn new(query: Query<'a>) -> Self {
-        Self { query, left_out: Vec::new(), by_codes: Vec::new(), truth: Vec::new(), reference: Reference::Exact }
+        let (by_codes, truth) = (Vec::new(), Vec::new());
+        Self { query, allowed: None, left_out: Vec::new(), by_codes, truth, reference: Reference::Exact }
+    }
+
+    pub(crate) fn among(self, allowed: &'a Allowed<'a>) -> Self {
+        Self { allowed: Some(allowed), ..self }
     }
 
     pub(crate) fn from_documents(snapshot: &Snapshot, count: usize) -> Result<Vec<Self>> {
@@ -58,14 +67,15 @@ impl<'a> Trial<'a> {
         self.search_with(snapshot, SearchOptions::top(k), plan)
     }
 
-    fn search_with(
+    pub(crate) fn search_with(
         &self,
         snapshot: &Snapshot,
         options: SearchOptions,
         plan: Plan,
     ) -> Result<(Vec<Scored>, SearchReport)> {
         let with_sources = SearchOptions { k: options.k.saturating_add(self.left_out.len()), ..options };
-        let allowed = &Allowed::live(snapshot);
+        let live = Allowed::live(snapshot);
+        let allowed = self.allowed.unwrap_or(&live);
         let search = Search { snapshot, allowed, query: &self.query, options: &with_sources, sources: &self.left_out };
         let (mut found, report) = search.run(plan)?;
         found.retain(|found| !self.left_out.contains(&found.address));
@@ -83,11 +93,13 @@ impl<'a> Trial<'a> {
     ) -> Result<()> {
         for deepening in TRUTH_DEEPENINGS {
             let depth = k.saturating_add(k / 2 + TRUTH_SPARE).saturating_mul(deepening);
-            let plan = match candidates {
-                Candidates::Scanned => Plan::Scan,
-                Candidates::Estimated => Plan::Usual { ef: depth.saturating_mul(TRUTH_EFFORT) },
+            let least_ef = depth.saturating_mul(TRUTH_EFFORT);
+            let (plan, strategy) = match candidates {
+                Candidates::Scanned => (Plan::Scan, Strategy::Estimates),
+                Candidates::Estimated => (Plan::Usual { ef: least_ef }, Strategy::Estimates),
+                Candidates::Searched { ef } => (Plan::Usual { ef: ef.max(least_ef) }, Strategy::Both),
             };
-            let options = SearchOptions { strategy: Strategy::Estimates, ..SearchOptions::top(depth) };
+            let options = SearchOptions { strategy, ..SearchOptions::top(depth) };
             self.by_codes = self.search_with(snapshot, options, plan)?.0;
             self.rank_truly(snapshot, originals, k)?;
             if candidates == Candidates::Scanned && is_all_f32(snapshot) {

@@ -3,12 +3,15 @@
 mod curve;
 mod exact;
 mod latency;
+mod live;
 mod meter;
 mod relevance;
+mod sample;
 
 pub use curve::{Point, Truth, curve};
 pub use exact::ExactSearch;
 pub use latency::Latency;
+pub use live::{Estimate, LiveRecall, Replay};
 pub use meter::RecallMeter;
 pub use relevance::{Labels, Quality, drop_own_hit};
 

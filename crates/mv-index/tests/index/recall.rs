@@ -1,6 +1,7 @@
 //! Recall holds on awkward data, is measured truthfully, and does not depend on the input's order.
 
-use mv_index::{Document, Generator, InsertionOrder, Metric, Preset, Progress, QuerySource, SearchOptions};
+use mv_index::metrics::{LiveRecall, Replay};
+use mv_index::{Document, Filter, Generator, InsertionOrder, Metric, Preset, Progress, QuerySource, SearchOptions};
 
 use crate::oracle::Oracle;
 use crate::support::*;
@@ -129,4 +130,23 @@ fn measured_recall_is_the_true_one_and_tuning_moves_it() {
         calibration.points[0].ef.unwrap_or(usize::MAX)
     });
     assert!(efforts[0] < efforts[1], "{efforts:?}");
+}
+
+#[test]
+fn live_recall_follows_the_true_one_under_filters_and_at_a_low_effort() {
+    let ((index, documents), queries) = (standard(), text_queries(200, 6));
+    let filter = Filter::parse("n >= 1000", &[]).unwrap();
+    let usual = SearchOptions::top(10);
+    let filtered = SearchOptions { filter: Some(&filter), ..usual };
+    let hasty = SearchOptions { ef: Some(10), ..usual };
+    let cases = [(usual, &documents[..]), (filtered, &documents[1000..]), (hasty, &documents[..])];
+    let [usual, _, hasty] = cases.map(|(options, passing)| {
+        let live = LiveRecall::default();
+        queries.iter().for_each(|query| live.check(&index, &Replay::of(query, &options).unwrap()).unwrap());
+        let estimate = live.estimate().unwrap();
+        assert_eq!(estimate.searches, queries.len());
+        assert_near(estimate.recall, Oracle::dot(DIM).recall(&index, passing, &queries, &options), 0.02);
+        estimate.recall
+    });
+    assert!(hasty < usual - 0.05, "{hasty} against {usual}");
 }
