@@ -1,8 +1,9 @@
 //! The command line, and what the suites of one run share.
 
 use std::cell::OnceCell;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use mv_index::{Encoding, IndexOptions, Preset};
@@ -38,6 +39,12 @@ pub struct Args {
     /// The presets for `recall`, separated by commas
     #[arg(long, value_delimiter = ',', default_value = "compact,balanced,precise")]
     pub presets: Vec<Preset>,
+    /// How long a part of `server` keeps up its load
+    #[arg(long, value_name = "N", default_value = "60")]
+    seconds: NonZeroU64,
+    /// The program that `server` measures [default: a release build of this workspace's]
+    #[arg(long, value_name = "PATH")]
+    pub mvsearch: Option<PathBuf>,
 }
 
 pub struct Bench {
@@ -59,6 +66,10 @@ impl Bench {
         let mut bench = Self { args, data, default_index: OnceCell::new() };
         bench.data = bench.prefix(usize::MAX, 200);
         Ok(bench)
+    }
+
+    pub fn duration(&self) -> Duration {
+        Duration::from_secs(self.args.seconds.get())
     }
 
     /// The data, cut to this size unless the command line gives another.

@@ -42,9 +42,9 @@ impl Built {
     pub fn at(path: &Path, options: IndexOptions, fill: impl FnOnce(&Index) -> Result<()>) -> Result<Self> {
         let (running, stopped) = channel::<()>();
         let watcher = std::thread::spawn(move || {
-            let mut peak = private_mb()?;
+            let mut peak = private_mb("self")?;
             while stopped.recv_timeout(Duration::from_millis(10)) == Err(RecvTimeoutError::Timeout) {
-                peak = peak.max(private_mb()?);
+                peak = peak.max(private_mb("self")?);
             }
             Some(peak)
         });
@@ -84,8 +84,9 @@ impl Built {
     }
 }
 
-fn private_mb() -> Option<f64> {
-    let status = fs::read_to_string("/proc/self/status").ok()?;
+/// `process` is an id, or `self`.
+pub fn private_mb(process: &str) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     Some(status.split_once("RssAnon:")?.1.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
 }
 

@@ -5,6 +5,7 @@ mod build;
 mod data;
 mod measure;
 mod refit;
+mod serving;
 mod suites;
 mod table;
 mod truth;

@@ -9,14 +9,15 @@ use serde_json::Value;
 use crate::process::{cargo, root};
 
 /// Each crate, with the crates that it may depend on. `?` marks a dependency that must be optional.
-const ALLOWED: [(&str, &[&str]); 8] = [
+const ALLOWED: [(&str, &[&str]); 9] = [
     ("mv-kernels", &[]),
     ("mv-quant", &["mv-kernels"]),
     ("mv-graph", &["mv-kernels?", "mv-quant?"]),
     ("mv-encode", &["mv-kernels"]),
     ("mv-input", &[]),
     ("mv-index", &["mv-kernels", "mv-quant", "mv-graph", "mv-encode?"]),
-    ("mv-cli", &["mv-index", "mv-input"]),
+    ("mv-server", &["mv-index"]),
+    ("mv-cli", &["mv-index", "mv-input", "mv-server?"]),
     ("mv-python", &["mv-index"]),
 ];
 

@@ -10,7 +10,7 @@ mod python;
 mod test;
 
 const USAGE: &str = "usage:
-  cargo xtask test [CRATE|python|adapters|ray] [ARGUMENT...]
+  cargo xtask test [CRATE|python|server|adapters|ray] [ARGUMENT...]
   cargo xtask lint
   cargo xtask bench [CRATE|SUITE...] [--data FOLDER] [OPTION...]
   cargo xtask refit FOLDER [OPTION...]

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::process::{Run, cargo};
+use crate::process::{Run, cargo, target};
 use crate::python::{Venv, build_extension};
 
 /// Arguments after the first go to `cargo test` or to pytest.
@@ -19,8 +19,17 @@ pub fn run(args: &[&str]) -> Result<()> {
             pytest("adapters", &["test", "test-adapters", "pylate", "langchain"], "adapters", &args)
         }
         ["ray", rest @ ..] => pytest("ray", &["test", "ray"], "ray", rest),
+        ["server", rest @ ..] => server(rest),
         [name, rest @ ..] => cargo("test --all-features --package").arg(name).args(rest).run(),
     }
+}
+
+/// Against the real command. Asking for the examples gives it the features of `cargo test`, whose work it then shares.
+fn server(args: &[&str]) -> Result<()> {
+    let venv = Venv::with("server", &["test", "test-server"])?;
+    cargo("build --workspace --bin mvsearch --examples").run()?;
+    let mut pytest = venv.module("pytest");
+    pytest.env("MVSEARCH", target().join("debug/mvsearch")).args(["--quiet", "crates/mv-server/tests"]).args(args).run()
 }
 
 /// Each suite has an environment of its own, so the plain tests show that the package needs only NumPy.

@@ -6,6 +6,7 @@ mod encoders;
 mod peak;
 mod recall;
 mod scaling;
+mod server;
 mod shapes;
 mod store;
 
@@ -14,7 +15,7 @@ use crate::bench::Bench;
 type Part = fn(&Bench) -> anyhow::Result<()>;
 
 /// In the order that they run. Memory comes first, before other parts have grown the heap.
-pub const PARTS: [(&str, Part); 19] = [
+pub const PARTS: [(&str, Part); 23] = [
     ("store/memory", store::memory),
     ("store/open", store::open),
     ("store/cold", cold::first_search),
@@ -33,5 +34,9 @@ pub const PARTS: [(&str, Part); 19] = [
     ("scaling/documents", scaling::documents),
     ("scaling/build", scaling::build),
     ("scaling/batch", scaling::batch),
+    ("server/overhead", server::overhead),
+    ("server/overload", server::overload),
+    ("server/writes", server::writes),
+    ("server/recall", server::recall),
     ("peak", peak::int8_maxsim),
 ];

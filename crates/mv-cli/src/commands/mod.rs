@@ -16,6 +16,8 @@ mod list;
 mod maintain;
 pub mod rerank;
 mod search;
+#[cfg(feature = "serve")]
+mod serve;
 pub mod sync;
 mod tune;
 mod update;
@@ -34,6 +36,9 @@ pub enum Command {
     Sync(sync::Args),
     /// Find the best documents for a question, or for each query in a file
     Search(search::Args),
+    /// Serve the indexes in a folder over HTTP
+    #[cfg(feature = "serve")]
+    Serve(serve::Args),
     /// Rank texts for a question, without an index
     Rerank(rerank::Args),
     /// Turn texts into vectors, without an index
@@ -73,6 +78,8 @@ impl Command {
             Self::Add(args) => args.run(out),
             Self::Sync(args) => args.run(out),
             Self::Search(args) => args.run(out),
+            #[cfg(feature = "serve")]
+            Self::Serve(args) => args.run(out),
             Self::Rerank(args) => args.run(out),
             Self::Encode(args) => args.run(out),
             Self::Count(args) => args.run(out),

@@ -49,7 +49,7 @@ fn options_for(model: &Model) -> IndexOptions {
     IndexOptions::new(model.dim()).for_model(model)
 }
 
-fn load_options(precision: Option<Precision>) -> LoadOptions {
+pub fn load_options(precision: Option<Precision>) -> LoadOptions {
     let precision = precision.map(|precision| match precision {
         Precision::Int8 => text::Precision::Int8,
         Precision::Int16 => text::Precision::Int16,

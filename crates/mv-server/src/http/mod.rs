@@ -1,0 +1,13 @@
+//! The way of a request: from the [`server`]'s socket past the [`guard`], into a [`lane`], and to its route in the [`api`].
+
+mod api;
+mod guard;
+mod lane;
+mod openapi;
+mod server;
+mod service;
+mod upload;
+
+pub(crate) use api::{Api, Nothing, Reply};
+pub(crate) use lane::Lane;
+pub use server::Server;
