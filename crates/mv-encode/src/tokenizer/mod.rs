@@ -2,6 +2,7 @@
 //! looked for in a text, so a literal `[SEP]` stays text.
 
 mod files;
+mod plain;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -15,6 +16,7 @@ use unicode_categories::UnicodeCategories;
 use crate::identity::Identity;
 use crate::{Error, Result};
 use files::Added;
+use plain::Plain;
 
 /// The crate takes about 100 bytes for each byte of text, so a long text goes through in stretches of about this size.
 const STRETCH_BYTES: usize = 1 << 14;
@@ -25,7 +27,7 @@ const MOST_ACCENTS: usize = 30;
 /// Its tokens show how a tokenizer treats case, accents and ideographs.
 const PROBE: &str = "The naïve Café,  中文 2024";
 
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Token {
     pub id: u32,
     /// Bytes of the text; `None` for a marker.
@@ -33,6 +35,7 @@ pub(crate) struct Token {
 }
 
 /// What is tokenized apart from its neighbours: also a punctuation mark, an ideograph or, for BPE, a run of white space.
+#[derive(Debug, PartialEq)]
 pub(crate) struct Word {
     pub span: Range<usize>,
     pub tokens: Vec<Token>,
@@ -116,6 +119,13 @@ impl Tokenizer {
     }
 
     fn words_in(&self, text: &str, stretch: Range<usize>) -> tokenizers::Result<Vec<Word>> {
+        match Plain::of(self) {
+            Some(plain) => plain.words(text, stretch, |other| self.words_by_crate(text, other)),
+            None => self.words_by_crate(text, stretch),
+        }
+    }
+
+    fn words_by_crate(&self, text: &str, stretch: Range<usize>) -> tokenizers::Result<Vec<Word>> {
         let mut split = self.finder.extract_and_normalize(Some(&self.normalizer), &text[stretch.clone()]);
         self.pre_tokenizer.pre_tokenize(&mut split)?;
         split.tokenize(|word| self.model.tokenize(word.get()))?;
