@@ -51,13 +51,6 @@ impl<'a> Links<'a> {
         self.upper.iter().take_while(|layer| layer.nodes.binary_search(&node).is_ok()).count()
     }
 
-    /// The first `count` nodes of the highest upper layer that has so many, or all of the lowest. Levels are drawn at
-    /// random, and a greedy walk from such a node takes long steps.
-    pub fn landmarks(&self, count: usize) -> &[u32] {
-        let layer = self.upper.iter().rev().find(|layer| layer.nodes.len() >= count).or(self.upper.first());
-        layer.map_or(&[], |layer| &layer.nodes[..count.min(layer.nodes.len())])
-    }
-
     /// The most links that a node has on a layer.
     #[inline]
     pub fn capacity(&self, layer: usize) -> usize {

@@ -67,44 +67,12 @@ impl Walk {
         walk.results().next().map(|best| best.node)
     }
 
-    /// Climbs greedily from `start`, down through its layers, to a peak or to a node that this walk has seen.
-    ///
-    /// A beam never leaves the peak that it is on for another behind a valley. [`Walk::offer`] the result to join them.
-    #[inline]
-    pub fn climb(&self, links: &Links, start: u32, scorer: &mut impl Scorer) -> u32 {
-        let mut walk = Self::new(links.len(), 1);
-        let mut unfiltered = |nodes: &[u32], out: &mut [f32]| scorer.score(nodes, out);
-        walk.offer(&[start], &mut unfiltered);
-        for layer in (0..=links.level(start)).rev() {
-            let mut from = None;
-            while let Some(best) = walk
-                .buffers
-                .beam
-                .first()
-                .map(|best| best.neighbour())
-                .filter(|best| from != Some(best.node) && !self.has_seen(best.node))
-            {
-                from = Some(best.node);
-                let known = walk.buffers.visited.len();
-                walk.note(links.neighbours(layer, best.node));
-                walk.admit(known, &mut unfiltered, |_| &[]);
-            }
-        }
-        walk.results().next().map_or(start, |peak| peak.node)
-    }
-
     /// Goes on as if the graph lacked this node. So a query that is one of the nodes gets no help from its own links.
     pub fn avoid(&mut self, node: u32) {
         if (node as usize) < self.nodes {
             self.buffers.seen[node as usize / 64] |= 1 << (node % 64);
             self.buffers.avoided.push(node);
         }
-    }
-
-    /// Whether a node has been scored.
-    #[inline]
-    fn has_seen(&self, node: u32) -> bool {
-        self.buffers.seen.get(node as usize / 64).is_some_and(|word| word >> (node % 64) & 1 == 1)
     }
 
     /// Scores those of `nodes` that are new to this walk, and keeps the best. None may be listed twice.
@@ -226,11 +194,6 @@ impl Walk {
     /// Whether the links of every node that it keeps have been followed.
     pub fn is_settled(&self) -> bool {
         self.next >= self.buffers.beam.len()
-    }
-
-    /// The scores of all nodes that it has met.
-    pub fn scores(&self) -> &[f32] {
-        &self.buffers.scores[..self.buffers.visited.len()]
     }
 
     /// How many of a node's links lead to nodes that the walk keeps, on average over `most` of its `best` results.

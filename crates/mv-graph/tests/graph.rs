@@ -170,17 +170,3 @@ fn a_widened_walk_keeps_the_best_of_all_that_it_met_and_scores_none_twice() {
         assert!(walk.results().all(|found| found.node != 1 && scorer.accepts(found.node)));
     }
 }
-
-#[test]
-fn a_climb_ends_where_no_link_leads_higher() {
-    let data = points(2000, 5);
-    let graph = exact_graph(&data, BuildOptions { ef_construction: 40, ..Default::default() });
-    let (links, query) = (graph.links(), &points(1, 6)[0]);
-    let score = |node: u32| Metric::L2.similarity(query, &data[node as usize]);
-    assert_eq!(links.landmarks(20).len(), 20);
-    for start in links.landmarks(20) {
-        let peak = Walk::new(data.len(), 1).climb(links, *start, &mut Counting { data: &data, query, scored: 0 });
-        assert!(links.level(*start) > 0 && score(peak) >= score(*start));
-        assert!(links.neighbours(0, peak).iter().all(|other| score(*other) <= score(peak)));
-    }
-}

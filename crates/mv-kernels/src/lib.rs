@@ -9,6 +9,8 @@ mod levels;
 mod matrix;
 mod packed;
 mod pair;
+mod select;
+mod signs;
 mod sink;
 mod table;
 
@@ -19,6 +21,8 @@ pub use isa::prefetch;
 pub use levels::LevelRow;
 pub use matrix::{Integers, Line, PANEL, TILE_ROWS};
 pub use packed::{ByteVector, GROUP, pack, packed_len, padded};
+pub use select::MOST_TAKEN;
+pub use signs::{SignLine, SignTables, SignTerms, sign_block_lines, write_signs};
 pub use table::{Table, TableRow, lanes_at_least, nth_largest, ones};
 
 /// Query vectors scored side by side. Queries are laid out in blocks of this many lanes.

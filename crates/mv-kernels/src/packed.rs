@@ -87,7 +87,7 @@ fn spread<P: PackedSimd, const BITS: usize>(simd: P, group: &[u8]) -> P::Levels 
 /// One query vector rounded to signed bytes, for dot products straight on packed levels.
 #[derive(Clone, Debug)]
 pub struct ByteVector {
-    groups: Vec<[i8; GROUP]>,
+    pub(crate) groups: Vec<[i8; GROUP]>,
     unit: f32,
     total: f32,
     bits: u8,
@@ -110,7 +110,7 @@ impl ByteVector {
                     *byte = (value * gain + 12_582_912.0).to_bits() as i8;
                     total += i32::from(*byte);
                 }
-                Self { groups, unit: 1.0 / gain, total: total as f32, bits }
+                Self { groups, unit: 1.0 / gain, total: total as f32, bits: bits.max(7) }
             },
         )
     }

@@ -33,8 +33,7 @@ fn multiply(simd: Backend, kind: Option<Integers>, rows: &Rows, weights: &Rows) 
     let padded = |row: &[f32]| [row, &vec![0.0; Integers::padded_len(inputs) - inputs]].concat();
     let mut panel = vec![Line::default(); kind.panel_lines(inputs)];
     for (output, weights) in weights.iter().enumerate() {
-        // Stored panels move between processors.
-        Backend::named("portable").unwrap().round_weights(kind, &mut padded(weights), &mut panel, output);
+        simd.round_weights(kind, &mut padded(weights), &mut panel, output);
     }
     let mut tiles = vec![vec![Line::default(); kind.tile_lines(inputs)]; rows.len().div_ceil(TILE_ROWS)];
     for (at, row) in rows.iter().enumerate() {
@@ -45,10 +44,11 @@ fn multiply(simd: Backend, kind: Option<Integers>, rows: &Rows, weights: &Rows) 
 }
 
 /// Errors are measured against the product of the two lengths. For `I16` the bound is that of 512 inputs that all
-/// round the same way.
+/// round the same way. For `I8` the worst is a lone input, which rotates into equal ones: AVX2 gives its weights 32 steps.
 fn check(rows: &Rows, weights: &Rows) {
     for simd in Backend::available() {
-        for (kind, tolerance) in [(None, 1e-6), (Some(Integers::I16), 7e-4), (Some(Integers::I8), 0.015)] {
+        let in_bytes = if simd.name() == "avx2" { 0.025 } else { 0.015 };
+        for (kind, tolerance) in [(None, 1e-6), (Some(Integers::I16), 7e-4), (Some(Integers::I8), in_bytes)] {
             for (row, out) in rows.iter().zip(multiply(simd, kind, rows, weights)) {
                 for (weights, actual) in weights.iter().zip(out) {
                     let error = (f64::from(actual) - dot(row, weights)).abs();

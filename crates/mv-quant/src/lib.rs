@@ -13,6 +13,7 @@ mod query;
 mod refined;
 mod residual;
 mod rotation;
+mod sign_lists;
 
 pub use codebook::Codebook;
 pub use encoder::Encoder;
@@ -25,6 +26,7 @@ pub use parts::EncoderParts;
 pub use query::{Precision, Query};
 pub use residual::MAX_RESIDUAL_CENTROIDS;
 pub use rotation::{Rotation, RotationKind};
+pub use sign_lists::{ListQuery, NearList, Scan, SignLists};
 
 /// An encoder was asked for that cannot be made. The message says why.
 #[derive(Debug, thiserror::Error)]

@@ -23,7 +23,7 @@ pub enum Precision {
 #[derive(Clone, Debug)]
 pub struct Query {
     pub(crate) form: Form,
-    length: f32,
+    pub(crate) length: f32,
     /// How far a query that was itself a code may be from its vector.
     error: f32,
 }

@@ -50,6 +50,7 @@ impl Plan {
         let mut key = Identity::default();
         key.bytes(digests.as_bytes());
         key.bytes(precision.name().as_bytes());
+        key.bytes(mv_kernels::active().name().as_bytes());
         key.list(self.arrays.iter().map(|(array, _)| array.0.end as u64));
         key.list([LAYOUT_VERSION, cfg!(target_endian = "little").into()]);
         key.finish()

@@ -84,10 +84,16 @@ fitted! {
         /// and rises with this power of the tolerance.
         target_power = 0.5,
 
-        /// Landmarks that a second start is chosen from, for the root of each document of a segment.
-        landmarks = 1.5,
-        /// The share of a query that the best single vector must leave unexplained for there to be a second start.
-        unexplained = 0.45,
+        /// The most lists that a segment of single vectors reads at the usual effort.
+        point_lists = 17.0,
+        /// The cosine with the query that a list's best residual is taken to reach at the usual effort.
+        point_cosine = 0.55,
+        /// The deviations by which a one-bit estimate may fall short at the usual effort,
+        point_slack = 1.3,
+        /// and how many more for each e-fold of effort.
+        slack_growth = 0.5,
+        /// Single vectors whose links are followed, for each unit of effort.
+        point_rank = 0.12,
     }
     Truth {
         /// The share of the best documents that a round among sets misses if it found them at the very end of its lists.
@@ -96,21 +102,17 @@ fitted! {
         lateness_power = 1.66,
         /// and with this power of the query's closeness to the cells.
         closeness_power = 1.5,
-        /// The share that a walk among single vectors misses where all of the following are one.
-        point_misses = 0.2,
-        /// It grows with this power of the distance to the k-th best, where that to an unrelated vector is one.
-        distance_power = 1.15,
-        /// It falls with this power of how much farther the beam reaches,
-        reach_power = 0.73,
-        /// e-fold for this many deviations of the visited scores between the k-th best and the beam's end,
-        reach_deviations = 4.0,
-        /// and with this power of how many of a hit's links lead into the beam.
-        links_power = 1.05,
-        /// The same evidence means fewer misses by this power of the dimension, where all distances are more alike.
-        dim_power = 0.55,
+        /// The share that a round among single vectors misses where all of the following are one.
+        point_misses = 1.2,
+        /// It grows with this power of how late it found the best,
+        point_lateness_power = 0.8,
+        /// falls with this power of how many links join those,
+        links_power = 1.46,
+        /// and with this power of the effort.
+        point_effort_power = 0.65,
         /// Among sets, the same evidence means fewer misses by this power of k.
         set_k_power = 0.2,
         /// The same among single vectors.
-        point_k_power = 0.6,
+        point_k_power = 0.01,
     }
 }

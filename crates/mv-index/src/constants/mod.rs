@@ -4,6 +4,7 @@ pub(crate) mod calibration;
 pub(crate) mod fitted;
 pub(crate) mod keywords;
 pub(crate) mod model;
+pub(crate) mod points;
 pub(crate) mod search;
 pub(crate) mod sizes;
 pub(crate) mod upkeep;

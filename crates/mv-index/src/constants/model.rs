@@ -11,10 +11,11 @@ pub(crate) const MAX_STRETCH: f64 = 64.0;
 pub(crate) const POINT_CENTROIDS: usize = 64;
 /// The bits of a summary.
 pub(crate) const SUMMARY_BITS: u8 = 4;
-/// Up to this dimension, single vectors average out little error, and their summaries have room for
-pub(crate) const FEW_DIMS: usize = 64;
-/// so many bits.
-pub(crate) const FEW_DIMS_SUMMARY_BITS: u8 = 8;
+/// That of a single vector has more, up to a byte's, as far as its route stays within this many bytes. They come from
+/// memory together, and few dimensions average out little error.
+pub(crate) const POINT_ROUTE_BYTES: usize = 128;
+/// What a route holds beside its summary's levels, at most.
+pub(crate) const ROUTE_OVERHEAD: usize = 12;
 /// Vectors that fit better than usual make up for at most this much of others' misfit.
 pub(crate) const MOST_CREDIT: f32 = 0.1;
 
@@ -25,8 +26,8 @@ pub(crate) const USUAL_LONGEST: f32 = 2.0;
 /// Finding the merges of a query's vectors takes time cubic in their count; past this, more than they save.
 pub(crate) const MOST_MERGED: usize = 128;
 
-/// `(m, ef_construction)` where each document is one vector, and the walk is the whole search.
-pub(crate) const POINT_GRAPH: (usize, usize) = (16, 200);
+/// `(m, ef_construction)` where each document is one vector.
+pub(crate) const POINT_GRAPH: (usize, usize) = (16, 80);
 /// The same where the navigation table gives both builds and searches a start close to the goal.
 pub(crate) const DOCUMENT_GRAPH: (usize, usize) = (8, 16);
 /// The centroids that stand for a document in an edge: one block of lanes, so that it costs one pass of the kernel.

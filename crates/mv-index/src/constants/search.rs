@@ -39,21 +39,12 @@ pub(crate) const WITNESSES: usize = 24;
 pub(crate) const SHORTLIST_SPARE: usize = 32;
 /// The range of a query's closeness to the cells within which it says something.
 pub(crate) const CLOSENESS: (f32, f32) = (0.3, 1.3);
-/// A beam that reaches no farther than the k-th best counts as reaching this share of the distance beyond it.
-pub(crate) const LEAST_REACH: f32 = 0.01;
-/// The dimension at which a walk's evidence is taken as it is, and the range over which that was fitted.
-pub(crate) const USUAL_DIM: f32 = 128.0;
-pub(crate) const JUDGED_DIMS: (usize, usize) = (64, 384);
-/// The spread of a walk's scores is measured on about so many.
-pub(crate) const SPREAD_SAMPLE: usize = 96;
 /// The tolerance is for the mean over queries. Most stay well below it, so one goes on only at so many times as much.
 pub(crate) const DOUBT: f32 = 2.8;
 /// The next round's effort grows with this power of the misses over the tolerance,
 pub(crate) const GROWTH_POWER: f32 = 0.6;
 /// but by at most this factor, since a very poor round says little of how poor.
 pub(crate) const MOST_GROWTH: f32 = 6.0;
-/// A walk among single vectors takes one more start for so much effort.
-pub(crate) const EF_PER_START: usize = LEAST_START / 2;
 
 /// A grouped search looks among this many times k documents. If they hold too few groups, it goes on without those.
 pub(crate) const CROWDED_FROM: usize = 3;
@@ -74,8 +65,6 @@ pub(crate) const SHORTLIST_COST: usize = 1000;
 pub(crate) const LONGEST_ESTIMATE: usize = 250;
 /// Beside its vectors, estimating a document costs as much as this many more.
 pub(crate) const ESTIMATE_OVERHEAD: usize = 30;
-/// A walk among single vectors scores about this many for each that it keeps.
-pub(crate) const VISITS_PER_RESULT: usize = 16;
 
 /// Links are followed from one best document for each unit of effort in a corpus of this size. Lists grow with the
 /// corpus and links do not, so a larger one walks more.

@@ -17,5 +17,5 @@ pub(crate) const MAX_CENTROIDS: usize = 1 << 20;
 pub(crate) const TABLE_ROWS: usize = shrunk_in_tests(1 << 16, 1024);
 
 /// Writing a segment holds its routes and lists in memory, so it has at most so many documents and vectors.
-pub(crate) const SEGMENT_DOCUMENTS: usize = shrunk_in_tests(1 << 20, 2048);
+pub(crate) const SEGMENT_DOCUMENTS: usize = shrunk_in_tests(1 << 21, 2048);
 pub(crate) const SEGMENT_VECTORS: usize = shrunk_in_tests(1 << 25, 1 << 15);

@@ -5,7 +5,7 @@
 //! ```
 //! The summary is the mean of what the centroids miss. A document's vectors share its topic, so that mean corrects
 //! much of the estimate's error for one dot product. Where every document is one vector, the summary is that vector,
-//! and no row is listed.
+//! no row is listed, and zeros may follow.
 //!
 //! The gain says how much longer the document's vectors are than their centroids. Under the dot product such a
 //! document outscores its estimate, and no search could tell that from the others that it has seen.
@@ -14,6 +14,8 @@
 const ALL: u8 = 0;
 const WITHOUT_COPIES: u8 = 1;
 const THINNED: u8 = 2;
+
+const CACHE_LINE: usize = 64;
 
 pub(crate) type Row = [u8; 4];
 
@@ -110,6 +112,16 @@ impl<'a> Route<'a> {
         summary.extend(listing.listed().as_flattened());
         summary.extend(listed_ids.iter().flat_map(|id| id.to_le_bytes().into_iter().take(width as usize)));
         summary
+    }
+
+    /// The route of a document that is one vector. It fills whole cache lines where that takes few bytes more.
+    pub(crate) fn of_point(summary: Vec<u8>) -> Vec<u8> {
+        let mut route = Self::write(summary, Listing::All, Gain::default(), &[], IdWidth::Narrow);
+        let filled = route.len().next_multiple_of(CACHE_LINE);
+        if filled - route.len() <= CACHE_LINE / 4 {
+            route.resize(filled, 0);
+        }
+        route
     }
 
     /// What a route of no vectors would be. It stands in for a damaged one.

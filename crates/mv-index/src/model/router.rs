@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use mv_kernels::{LANES, active};
-use mv_quant::{Centroids, Codebook, Encoder, EncoderOptions, Encoding};
+use mv_graph::CodeBuffer;
+use mv_kernels::{LANES, active, packed_len};
+use mv_quant::{Centroids, Codebook, Encoder, EncoderOptions, Encoding, SignLists};
 
 use super::crowds::Role;
 use super::route::{Gain, IdWidth, Listing, Route, Row};
 use super::{Crowds, ScaledLanes, Space};
-use crate::constants::model::{FEW_DIMS, FEW_DIMS_SUMMARY_BITS, MOST_CREDIT, POINT_CENTROIDS, SUMMARY_BITS};
+use crate::constants::model::{MOST_CREDIT, POINT_CENTROIDS, POINT_ROUTE_BYTES, ROUTE_OVERHEAD, SUMMARY_BITS};
 use crate::constants::search::LEAST_MISSED;
 use crate::constants::sizes::{MAX_CENTROIDS, NARROW_IDS};
 use crate::{IndexOptions, Result};
@@ -57,7 +58,8 @@ impl Router {
     ) -> Result<Self> {
         let metric = if routes_points { options.metric.on_cleaned() } else { mv_quant::Metric::Dot };
         let fitting = EncoderOptions { metric, seed: !options.seed, ..EncoderOptions::default() };
-        let bits = if routes_points && options.dim <= FEW_DIMS { FEW_DIMS_SUMMARY_BITS } else { SUMMARY_BITS };
+        let fits = |bits: &u8| routes_points && packed_len(options.dim, *bits) + ROUTE_OVERHEAD <= POINT_ROUTE_BYTES;
+        let bits = (SUMMARY_BITS..=u8::BITS as u8).rfind(fits).unwrap_or(SUMMARY_BITS);
         let summary = Encoder::fit(Encoding::RaBitQ(bits), options.dim, &[], &fitting)?;
         let router = Self::unmeasured(space, codebook, summary, routes_points);
         Ok(Self { usual_fit: router.fit(unseen), usual_closeness: router.closeness(unseen), ..router })
@@ -115,8 +117,7 @@ impl Router {
     pub(crate) fn routes(&self, placed: &[f32], lengths: impl Iterator<Item = usize>) -> Vec<Vec<u8>> {
         let dim = self.space.dim();
         if self.routes_points {
-            let write = |summary| Route::write(summary, Listing::All, Gain::default(), &[], self.id_width());
-            return placed.chunks_exact(dim).map(|vector| write(self.summary.encode(vector))).collect();
+            return placed.chunks_exact(dim).map(|vector| Route::of_point(self.summary.encode(vector))).collect();
         }
         let ids = self.codebook.assign(placed);
         let mut first = 0;
@@ -126,6 +127,11 @@ impl Router {
             route
         };
         lengths.map(route).collect()
+    }
+
+    /// The lists of one-bit codes for a segment of single vectors with these routes.
+    pub(crate) fn point_lists(&self, routes: &CodeBuffer, seed: u64) -> SignLists<'static> {
+        SignLists::build(&self.summary, routes.len(), &|doc| routes.view().get(doc as u32), seed)
     }
 
     /// The route of one document, whose vectors have the centroids `ids`.

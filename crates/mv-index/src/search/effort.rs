@@ -5,9 +5,9 @@ use mv_kernels::LANES;
 use super::cutoff::Extent;
 use super::judge::judged_rank;
 use crate::constants::fitted::Fitted;
+use crate::constants::points::{BEAM_PER_RANK, BEAM_SPARE, FIRST_LISTS};
 use crate::constants::search::{
-    EF_PER_START, LEAST_SCORED, LEAST_START, MOST_WALKED, SHORTLIST_SPARE, USUAL_EF, USUAL_K, USUAL_TOLERANCE,
-    WALK_CORPUS,
+    LEAST_SCORED, MOST_WALKED, SHORTLIST_SPARE, USUAL_EF, USUAL_K, USUAL_TOLERANCE, WALK_CORPUS,
 };
 
 /// What a round is asked for.
@@ -25,7 +25,7 @@ pub(crate) struct Effort<'a> {
 }
 
 impl Effort<'_> {
-    fn depth(&self) -> f32 {
+    pub(crate) fn depth(&self) -> f32 {
         self.ef as f32 / USUAL_EF
     }
 
@@ -103,20 +103,29 @@ impl Effort<'_> {
         self.extent(self.least_finalists(), self.fitted.final_deviations, self.fitted.final_tail)
     }
 
-    /// The width of a walk among single vectors.
+    /// The most lists that a segment of single vectors reads, if `share` of its documents may be returned.
+    pub(crate) fn point_lists(&self, share: f32) -> usize {
+        ((self.fitted.point_lists * self.depth() / share.sqrt()) as usize).max(FIRST_LISTS)
+    }
+
+    /// A list is read if a member would be among the best whose residual had this cosine with the rest of the query.
+    pub(crate) fn point_cosine(&self) -> f32 {
+        self.fitted.point_cosine * self.depth().sqrt()
+    }
+
+    /// How many deviations of its error a one-bit estimate may fall short.
+    pub(crate) fn point_slack(&self) -> f32 {
+        (self.fitted.point_slack + self.fitted.slack_growth * self.depth().ln()).max(0.0)
+    }
+
+    /// How many of the best single vectors are sought in the lists, and have their links followed.
+    pub(crate) fn point_rank(&self) -> usize {
+        self.times(self.fitted.point_rank).max(judged_rank(self.k))
+    }
+
+    /// How many of them are kept for rescoring.
     pub(crate) fn beam(&self) -> usize {
-        self.ef.max(self.least_finalists())
-    }
-
-    /// How many more places such a walk starts from, if its best document leaves much of the query unexplained.
-    /// They seldom gain as much as a wider beam would, so a search that was asked to be quick takes none.
-    pub(crate) fn other_starts(&self) -> usize {
-        if self.leniency > 1.0 { 0 } else { self.ef / EF_PER_START }
-    }
-
-    /// Among how many of a segment's `documents` those are chosen.
-    pub(crate) fn landmarks(&self, documents: usize) -> usize {
-        (self.fitted.landmarks * (documents as f32 * self.ef as f32 / LEAST_START as f32).sqrt()) as usize
+        ((BEAM_PER_RANK * self.point_rank() as f32) as usize + BEAM_SPARE).max(self.least_finalists())
     }
 
     /// How far to go in scoring single vectors in full.

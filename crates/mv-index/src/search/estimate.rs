@@ -1,7 +1,8 @@
 //! A document's score from its route alone: what the graph's walk sees.
 
 use mv_graph::{Codes, Neighbour, Scorer, Walk};
-use mv_kernels::{LANES, active, prefetch};
+use mv_kernels::{LANES, prefetch};
+use mv_quant::ListQuery;
 
 use super::allowed::Mask;
 use super::meter::Meter;
@@ -9,7 +10,6 @@ use super::query::weighted_mean;
 use super::table::{Probe, TableBlock};
 use super::{Query, Scored};
 use crate::Result;
-use crate::constants::fitted::Fitted;
 use crate::model::{PlacedQuery, Route, Router};
 use crate::snapshot::Address;
 
@@ -26,7 +26,6 @@ pub(crate) struct Estimator<'a> {
     /// None where each document is one vector.
     blocks: Vec<TableBlock>,
     /// The weighted mean of its vectors, in the router's space.
-    mean: Vec<f32>,
     prepared_mean: mv_quant::Query,
     /// What an estimate of one is worth in the scores that users see.
     unit: f32,
@@ -56,39 +55,18 @@ impl<'a> Estimator<'a> {
     }
 
     fn of_summaries(router: &'a Router, placed: &PlacedQuery, query: &Query) -> Self {
-        Self::of_mean(router, weighted_mean(&placed.vectors, &query.weights), placed.factor * query.total_weight())
-    }
-
-    fn of_mean(router: &'a Router, mean: Vec<f32>, unit: f32) -> Self {
         Self {
             router,
             blocks: Vec::new(),
-            prepared_mean: router.summary.prepare(&mean),
-            mean,
-            unit,
+            prepared_mean: router.summary.prepare(&weighted_mean(&placed.vectors, &query.weights)),
+            unit: placed.factor * query.total_weight(),
             blank_summary: vec![0; router.summary.code_len()],
         }
     }
 
-    /// The vector in a route's summary.
-    fn summary(&self, route: &[u8]) -> Vec<f32> {
-        self.router.summary.decode(route.get(..self.blank_summary.len()).unwrap_or(&self.blank_summary))
-    }
-
-    /// For the part of a point query that the document of this route leaves unexplained, if that is much of it.
-    pub(crate) fn unexplained(&self, route: &[u8], fitted: &Fitted) -> Option<Self> {
-        let document = self.summary(route);
-        let along = active().dot(&self.mean, &document) / active().dot(&document, &document);
-        let rest: Vec<f32> = self.mean.iter().zip(&document).map(|(x, document)| x - along * document).collect();
-        let is_much = active().dot(&rest, &rest) > fitted.unexplained * active().dot(&self.mean, &self.mean);
-        is_much.then(|| Self::of_mean(self.router, rest, self.unit))
-    }
-
-    /// The best estimate that a point as long as this route's could get, and that of an unrelated one.
-    pub(crate) fn score_range(&self, route: &[u8]) -> (f32, f32) {
-        let document = self.summary(route);
-        let squares = [&self.mean, &document].map(|vector| active().dot(vector, vector));
-        if self.router.space.is_l2 { (0.0, -squares[0] - squares[1]) } else { ((squares[0] * squares[1]).sqrt(), 0.0) }
+    /// For the lists of a segment of single vectors.
+    pub(crate) fn for_lists(&self) -> Option<ListQuery<'_>> {
+        self.router.summary.prepare_for_lists(&self.prepared_mean)
     }
 
     pub(crate) fn unit(&self) -> f32 {

@@ -5,10 +5,8 @@
 //! once, and are the same for every corpus.
 
 use super::effort::Effort;
-use crate::constants::search::{
-    CLOSENESS, GROWTH_POWER, JUDGED_DIMS, LEAST_LEFT, LEAST_REACH, MOST_GROWTH, SEARCH_SHARE_OF_MISSES, USUAL_DIM,
-    USUAL_K,
-};
+use crate::constants::points::{LEAST_LATENESS, LEAST_LINKS};
+use crate::constants::search::{CLOSENESS, GROWTH_POWER, LEAST_LEFT, MOST_GROWTH, SEARCH_SHARE_OF_MISSES, USUAL_K};
 
 /// What a search does after a round.
 pub(crate) enum Verdict {
@@ -58,28 +56,20 @@ impl ListEvidence {
     }
 }
 
-/// The evidence of a beam search in a graph of single vectors.
-pub(crate) struct WalkEvidence {
-    /// From the best possible score down to the k-th best, where down to an unrelated vector's is 1.
-    pub(crate) distance: f32,
-    /// From there on down to the end of the beam, in the same unit.
-    pub(crate) reach: f32,
-    /// The standard deviation of all scores on the way, in the same unit.
-    pub(crate) spread: f32,
-    /// How many links lead from one of the best documents into the beam. With few, others like it may have had none.
+/// The evidence of a round among single vectors.
+pub(crate) struct PointEvidence {
+    /// How near the lists of the best documents came to not being read. One that only a link led to counts as 1.
+    pub(crate) lateness: f32,
+    /// How many links lead from one of the best documents to others of them. With few, the walk makes up for little.
     pub(crate) links: f32,
-    pub(crate) dim: usize,
 }
 
-impl WalkEvidence {
-    pub(crate) fn expected_misses(&self, Effort { k, fitted, .. }: &Effort) -> f32 {
-        let distance = self.distance.clamp(f32::EPSILON, 1.0);
-        let by_distance = distance.powf(fitted.distance_power);
-        let by_reach = (self.reach / distance + LEAST_REACH).powf(fitted.reach_power);
-        let by_spread = (self.reach / (fitted.reach_deviations * self.spread.max(f32::EPSILON))).exp();
-        let by_links = (self.links + 0.5).powf(fitted.links_power);
-        let by_dim = (self.dim.clamp(JUDGED_DIMS.0, JUDGED_DIMS.1) as f32 / USUAL_DIM).powf(fitted.dim_power);
-        let assurance = by_reach * by_spread * by_links * by_dim * by_k(*k, fitted.point_k_power);
-        (fitted.point_misses * by_distance / assurance).min(1.0)
+impl PointEvidence {
+    pub(crate) fn expected_misses(&self, effort: &Effort) -> f32 {
+        let Effort { k, fitted, .. } = effort;
+        let by_lateness = (self.lateness + LEAST_LATENESS).powf(fitted.point_lateness_power);
+        let by_links = (self.links + LEAST_LINKS).powf(fitted.links_power);
+        let by_effort = effort.depth().powf(fitted.point_effort_power);
+        (fitted.point_misses * by_lateness / (by_links * by_effort * by_k(*k, fitted.point_k_power))).min(1.0)
     }
 }

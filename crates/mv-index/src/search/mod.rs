@@ -34,6 +34,7 @@ mod meter;
 mod page;
 mod pipeline;
 mod plan;
+mod point_entry;
 mod points;
 mod query;
 mod refine;

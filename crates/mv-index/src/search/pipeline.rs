@@ -22,6 +22,11 @@ pub(crate) trait Rounds {
         effort.ef
     }
 
+    /// How many documents that tie for the last place a round of this effort has surely met.
+    fn room_for_ties(&self, effort: &Effort) -> usize {
+        effort.ef / EFFORT_PER_TIE
+    }
+
     /// Searches with this effort. Returns the share of the best `k` that is likely to be missing from `finals`.
     fn round(&mut self, effort: &Effort, finals: &mut Finals, meter: &mut Meter) -> Result<f32>;
 }
@@ -121,7 +126,8 @@ impl<'a> Search<'a> {
         if self.scan_is_quicker(effort.ef) {
             scan(finals, meter)
         } else if router.routes_points {
-            self.in_rounds(Points::new(self, router), effort, finals, meter)
+            let estimator = Estimator::for_points(router, self.query);
+            self.in_rounds(Points::new(self, &estimator), effort, finals, meter)
         } else {
             let merged = merged_query(self.query, router, &effort);
             self.in_rounds(Sets::new(self, router, &merged), effort, finals, meter)
@@ -144,7 +150,7 @@ impl<'a> Search<'a> {
             let by_codes = finals.misses_by_codes()?;
             match verdict(misses, by_codes, &effort) {
                 Verdict::Settled if finals.len() < effort.k => break,
-                Verdict::Settled if may_have_cut_ties(finals, &effort) && meter.has_time()? => {
+                Verdict::Settled if may_have_cut_ties(&stages, finals, &effort) && meter.has_time()? => {
                     effort.ef *= 2 * EFFORT_PER_TIE
                 }
                 Verdict::Settled => return Ok(Outcome::Settled),
@@ -184,9 +190,9 @@ impl<'a> Search<'a> {
 
 /// Whether so many documents tie for the last place that the round's lists may have held only some of them. A later page
 /// would then skip those that come first by id. A search that was asked to be quick takes that chance.
-fn may_have_cut_ties(finals: &Finals, effort: &Effort) -> bool {
+fn may_have_cut_ties(stages: &impl Rounds, finals: &Finals, effort: &Effort) -> bool {
     let ties = finals.ties();
-    ties > 1 && ties < MOST_TIES && ties * EFFORT_PER_TIE > effort.ef && effort.leniency <= 1.0
+    ties > 1 && ties < MOST_TIES && ties > stages.room_for_ties(effort) && effort.leniency <= 1.0
 }
 
 fn is_same(a: Option<&Router>, b: Option<&Router>) -> bool {

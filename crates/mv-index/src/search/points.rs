@@ -1,141 +1,189 @@
-//! A round where each document is one vector.
+//! A round where each document is one vector: in through the lists, and then along the links of the best.
+
+use std::cmp::Reverse;
 
 use mv_graph::{Links, Walk};
+use mv_kernels::prefetch;
+use mv_quant::{ListQuery, SignLists};
 
-use super::cutoff::Moments;
 use super::effort::Effort;
 use super::estimate::{Estimator, SegmentScorer, Shut};
 use super::finals::Finals;
-use super::judge::{ListEvidence, WalkEvidence, judged_rank};
+use super::judge::{ListEvidence, PointEvidence, judged_rank};
 use super::meter::Meter;
 use super::pipeline::Rounds;
+use super::point_entry::{Entered, Floor, PointEntry};
 use super::{Scored, Search, Strategy};
 use crate::Result;
-use crate::constants::search::{SPREAD_SAMPLE, USUAL_K, VISITS_PER_RESULT};
-use crate::model::Router;
+use crate::constants::points::{LATENESS_EMPHASIS, SUMMARY_COST, VISITS_PER_EF, VISITS_PER_RESULT};
+use crate::constants::search::{USUAL_K, WITNESS_DEPTH, WITNESSES};
 
 /// The clock is read each time that so many more of the best documents have had their links followed.
 const WALKED_BETWEEN_READINGS: usize = 256;
 
+/// How a segment's best documents are found.
+enum Way<'a> {
+    Lists(SignLists<'a>, Links<'a>),
+    /// From the graph's own entry point, in a segment of format 1.
+    Graph(Links<'a>),
+    /// Every allowed document is estimated.
+    All,
+    /// That has been done.
+    Done,
+}
+
 /// The search of one segment.
 struct PartWalk<'a> {
     part: u32,
+    way: Way<'a>,
     walk: Walk,
-    /// How many other starts it has tried, at most, in one round.
-    starts: usize,
-    /// None if there is no graph, or once every document has been estimated instead.
-    links: Option<Links<'a>>,
+    entered: Entered,
 }
 
 pub(crate) struct Points<'a> {
     search: &'a Search<'a>,
-    estimator: Estimator<'a>,
+    estimator: &'a Estimator<'a>,
+    list_query: Option<ListQuery<'a>>,
+    /// The largest first, since it sets the highest floor for the others.
     parts: Vec<PartWalk<'a>>,
 }
 
 impl<'a> Points<'a> {
-    pub(crate) fn new(search: &'a Search<'a>, router: &'a Router) -> Self {
+    pub(crate) fn new(search: &'a Search<'a>, estimator: &'a Estimator<'a>) -> Self {
+        let list_query = estimator.for_lists();
         let walk_in = |part: u32| {
             let segment = &search.snapshot.parts[part as usize].segment;
-            let links = segment.links().filter(|_| search.options.strategy != Strategy::Estimates);
+            let way = match (search.options.strategy, segment.links(), segment.point_lists()) {
+                (Strategy::Estimates, ..) | (_, None, _) => Way::All,
+                (Strategy::Graph, Some(links), _) | (_, Some(links), None) => Way::Graph(links),
+                (_, Some(links), Some(lists)) => Way::Lists(lists, links),
+            };
             let mut walk = Walk::new(segment.len(), 1);
             search.sources.iter().filter(|source| source.part == part).for_each(|source| walk.avoid(source.doc));
-            PartWalk { part, walk, starts: 0, links }
+            PartWalk { part, way, walk, entered: Entered::default() }
         };
-        let parts = search.allowed.parts().map(|(part, _)| walk_in(part)).collect();
-        Self { search, estimator: Estimator::for_points(router, search.query), parts }
+        let mut parts: Vec<PartWalk> = search.allowed.parts().map(|(part, _)| walk_in(part)).collect();
+        parts.sort_by_key(|part| Reverse(search.allowed.masks[part.part as usize].count));
+        Self { search, estimator, list_query, parts }
+    }
+
+    /// Gives each walk its first documents, or more of them. Returns the estimate that the best of all reach.
+    fn enter(&mut self, effort: &Effort, meter: &mut Meter) -> Result<f32> {
+        let mut floor = Floor::of_rank(effort.point_rank());
+        for PartWalk { part, way, walk, entered } in &mut self.parts {
+            let scorer = &mut self.search.scorer(self.estimator, *part, way.shut());
+            let allowed = scorer.mask.count;
+            walk.widen(if let Way::Graph(_) = way { effort.ef.max(effort.beam()) } else { effort.beam() }, scorer);
+            match (&*way, &self.list_query) {
+                (Way::Lists(lists, links), Some(query)) if lists_are_quicker(lists, links, allowed, effort) => {
+                    let share = allowed as f32 / links.len() as f32;
+                    *entered = PointEntry { lists, query, scorer, walk, floor: &floor, effort, share }.run(meter)?;
+                    meter.report.entered += entered.len();
+                }
+                // A filter lengthens the walk by as much as it shortens the list of all matches.
+                (Way::Graph(links), _) if effort.ef * VISITS_PER_RESULT * links.len() / allowed < allowed => {
+                    start_from_the_top(walk, links, scorer);
+                }
+                (Way::Done, _) => {}
+                _ => {
+                    scorer.offer_all(walk, meter)?;
+                    *way = Way::Done;
+                }
+            }
+            floor.raise_by(walk);
+        }
+        Ok(floor.height())
+    }
+
+    /// Follows the links of the documents that reach the floor, and of any better ones that those lead to.
+    fn walk(&mut self, floor: f32, meter: &mut Meter) -> Result<()> {
+        for PartWalk { part, way, walk, .. } in &mut self.parts {
+            let scorer = &mut self.search.scorer(self.estimator, *part, way.shut());
+            match way {
+                Way::Lists(_, links) if self.search.options.strategy == Strategy::Both && !meter.is_out_of_time() => {
+                    let best = || walk.results().take_while(|result| result.score >= floor);
+                    // Most of these will be hits, and what finding their codes and ids takes can arrive meanwhile.
+                    let segment = &self.search.snapshot.parts[*part as usize].segment;
+                    for doc in best().take(USUAL_K).map(|result| result.node) {
+                        segment.expect_codes(doc);
+                        prefetch(segment.records().bounds_of(doc));
+                    }
+                    let reach = best().count();
+                    expand(walk, links, reach, scorer, meter)?;
+                }
+                Way::Graph(links) => expand(walk, links, usize::MAX, scorer, meter)?,
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// The share of the best that the walks have not met. `estimates` holds the best that they have.
     fn unvisited(&self, estimates: &[Scored], effort: &Effort) -> f32 {
-        let best = &estimates[..judged_rank(effort.k).min(estimates.len())];
-        let Some(kth) = best.last() else { return 1.0 };
-        let routes = self.search.snapshot.segment(kth.address).routes();
-        let (ideal, unrelated) = self.estimator.score_range(routes.get(kth.address.doc));
-        let kth = kth.score / self.estimator.unit();
-        let mut misses = 0.0;
-        for PartWalk { part, walk, links, .. } in &self.parts {
-            let (Some(links), Some(end)) = (links, walk.results().last()) else { continue };
-            let mut scores = Moments::default();
-            walk.scores().iter().step_by(walk.visits().div_ceil(SPREAD_SAMPLE)).for_each(|score| scores.add(*score));
-            let evidence = WalkEvidence {
-                distance: (ideal - kth) / (ideal - unrelated),
-                reach: (kth - end.score).max(0.0) / (ideal - unrelated),
-                spread: scores.deviation() / (ideal - unrelated),
-                links: walk.links_within(links, best.len(), USUAL_K),
-                dim: self.search.query.dim(),
-            };
-            let share_of_best = best.iter().filter(|hit| hit.address.part == *part).count() as f32 / best.len() as f32;
-            let share_of_all =
-                self.search.allowed.masks[*part as usize].count as f32 / self.search.allowed.count as f32;
-            misses += evidence.expected_misses(effort) * share_of_best.max(share_of_all);
+        let depth = (WITNESS_DEPTH * judged_rank(effort.k) as f32) as usize;
+        let witnesses = estimates.iter().take(depth).step_by(depth.div_ceil(WITNESSES));
+        let Some(largest) = self.parts.iter().find(|part| part.way.links().is_some()) else { return 0.0 };
+        if estimates.len() < effort.k {
+            return 1.0;
         }
-        misses
+        let lateness = witnesses.clone().map(|witness| self.lateness(witness).powi(LATENESS_EMPHASIS)).sum::<f32>();
+        let links = largest.way.links().map(|links| largest.walk.links_within(links, judged_rank(effort.k), USUAL_K));
+        PointEvidence { lateness: lateness / witnesses.count() as f32, links: links.unwrap_or(0.0) }
+            .expected_misses(effort)
+    }
+
+    fn lateness(&self, Scored { address, .. }: &Scored) -> f32 {
+        let part = self.parts.iter().find(|part| part.part == address.part && part.way.links().is_some());
+        part.map_or(0.0, |part| part.entered.lateness(address.doc))
+    }
+
+    fn visits(&self) -> usize {
+        self.parts.iter().map(|part| part.walk.visits()).sum()
     }
 }
 
-impl PartWalk<'_> {
-    /// Goes on from where it stopped, with a beam for this effort.
-    fn advance(&mut self, scorer: &mut SegmentScorer, effort: &Effort, meter: &mut Meter) -> Result<()> {
-        let Self { walk, starts, links, .. } = self;
-        let is_started = walk.visits() > 0;
-        walk.widen(effort.beam(), scorer);
-        // A filter lengthens the walk by as much as it shortens the list of all matches.
-        let allowed = scorer.mask.count;
-        let is_quicker = |links: &Links| effort.beam() * VISITS_PER_RESULT * links.len() / allowed < allowed;
-        let Some(graph) = links.as_ref().filter(|links| is_quicker(links)) else {
-            let has_seen_all = links.take().is_none() && is_started;
-            return if has_seen_all { Ok(()) } else { scorer.offer_all(walk, meter) };
-        };
-        if !is_started {
-            walk.offer(Walk::descend(graph, 0, scorer).as_slice(), scorer);
+impl Way<'_> {
+    /// None where nothing can be missed.
+    fn links(&self) -> Option<&Links<'_>> {
+        match self {
+            Self::Lists(_, links) | Self::Graph(links) => Some(links),
+            Self::All | Self::Done => None,
         }
-        // The descent has ended at an avoided node.
-        if walk.visits() == 0 {
-            walk.offer(graph.entry().as_slice(), scorer);
-        }
-        expand(walk, graph, scorer, meter)?;
-        // With a little more effort, the same starts would be chosen again.
-        if effort.other_starts() <= 2 * *starts {
-            return Ok(());
-        }
-        *starts = effort.other_starts();
-        for start in other_starts(walk, graph, scorer, effort) {
-            let peak = walk.climb(graph, start, scorer);
-            walk.offer(&[peak], scorer);
-        }
-        expand(walk, graph, scorer, meter)
+    }
+
+    fn shut(&self) -> Shut {
+        if let Self::Graph(_) = self { Shut::PassedThrough } else { Shut::Skipped }
     }
 }
 
-/// Follows links until the beam is settled, or the time is up.
-fn expand(walk: &mut Walk, links: &Links, scorer: &mut SegmentScorer, meter: &mut Meter) -> Result<()> {
-    let mut reach = 0;
-    while !walk.is_settled() && (reach == 0 || meter.has_time()?) {
-        reach += WALKED_BETWEEN_READINGS;
+/// Whether reading the lists takes less time than estimating all `allowed` documents.
+fn lists_are_quicker(lists: &SignLists, links: &Links, allowed: usize, effort: &Effort) -> bool {
+    let read = effort.point_lists(allowed as f32 / links.len() as f32).min(lists.len());
+    let scanned = lists.len() + read * links.len() / lists.len();
+    scanned / SUMMARY_COST + effort.ef * VISITS_PER_EF < allowed
+}
+
+fn start_from_the_top(walk: &mut Walk, links: &Links, scorer: &mut SegmentScorer) {
+    if walk.visits() == 0 {
+        walk.offer(Walk::descend(links, 0, scorer).as_slice(), scorer);
+    }
+    // The descent has ended at an avoided node.
+    if walk.visits() == 0 {
+        walk.offer(links.entry().as_slice(), scorer);
+    }
+}
+
+/// Follows links until the best `reach` have all been followed, or the time is up.
+fn expand(walk: &mut Walk, links: &Links, reach: usize, scorer: &mut SegmentScorer, meter: &mut Meter) -> Result<()> {
+    let mut done = 0;
+    while done < reach && !walk.is_settled() && (done == 0 || meter.has_time()?) {
+        done = reach.min(done + WALKED_BETWEEN_READINGS);
         mv_kernels::active().vectorize(
             #[inline(always)]
-            || walk.expand(links, 0, reach, scorer),
+            || walk.expand(links, 0, done, scorer),
         );
     }
     Ok(())
-}
-
-/// Landmarks that are near what the best document so far does not explain of the query.
-///
-/// A query can lie between two clusters. A beam in one of them holds no evidence of the other.
-fn other_starts(walk: &Walk, links: &Links, scorer: &SegmentScorer, effort: &Effort) -> Vec<u32> {
-    let best = walk.results().next();
-    let rest = best.and_then(|best| scorer.estimator.unexplained(scorer.routes.get(best.node), effort.fitted));
-    let Some(rest) = rest else { return Vec::new() };
-    let landmarks = links.landmarks(effort.landmarks(links.len()));
-    let mut scores = vec![0.0; landmarks.len()];
-    rest.score_summaries(scorer.routes, landmarks, &mut scores);
-    let mut starts: Vec<(f32, u32)> = scores.into_iter().zip(landmarks.iter().copied()).collect();
-    if starts.len() > effort.other_starts() {
-        starts.select_nth_unstable_by(effort.other_starts(), |a, b| b.0.total_cmp(&a.0));
-    }
-    starts.into_iter().take(effort.other_starts()).map(|(_, landmark)| landmark).collect()
 }
 
 /// The share of the best that the summaries' errors have put beyond the end of `estimates`.
@@ -149,16 +197,22 @@ fn outranked(estimates: &[Scored], finals: &Finals, effort: &Effort) -> f32 {
 }
 
 impl Rounds for Points<'_> {
+    fn room_for_ties(&self, effort: &Effort) -> usize {
+        effort.beam() - effort.k
+    }
+
     fn round(&mut self, effort: &Effort, finals: &mut Finals, meter: &mut Meter) -> Result<f32> {
-        let mut estimates = Vec::with_capacity(effort.beam());
-        for part in &mut self.parts {
-            let visited = part.walk.visits();
-            part.advance(&mut self.search.scorer(&self.estimator, part.part, Shut::PassedThrough), effort, meter)?;
-            meter.report.estimated += part.walk.visits() - visited;
-            self.estimator.merge_results(&part.walk, part.part, &mut estimates, effort.beam());
+        let visited = self.visits();
+        let deep = &Effort { k: self.search.depth(), ..*effort };
+        let floor = self.enter(deep, meter)?;
+        self.walk(floor, meter)?;
+        meter.report.estimated += self.visits() - visited;
+        let mut estimates = Vec::with_capacity(deep.beam());
+        for PartWalk { part, walk, .. } in &self.parts {
+            self.estimator.merge_results(walk, *part, &mut estimates, deep.beam());
         }
         let unvisited = self.unvisited(&estimates, effort);
-        self.search.fuse(&self.estimator, &mut estimates);
+        self.search.fuse(self.estimator, &mut estimates);
         finals.run(&estimates, effort.point_finalists(), meter)?;
         Ok(unvisited + outranked(&estimates, finals, effort))
     }

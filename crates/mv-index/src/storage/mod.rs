@@ -17,6 +17,7 @@ mod mmap;
 pub(crate) mod model;
 pub(crate) mod name;
 pub(crate) mod patch;
+mod point_lists;
 pub(crate) mod queries;
 pub(crate) mod record;
 pub(crate) mod residency;

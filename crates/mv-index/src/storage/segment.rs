@@ -6,11 +6,13 @@
 use std::sync::OnceLock;
 
 use mv_graph::{CodeBuffer, Codes};
+use mv_quant::SignLists;
 
 use super::columns::NewColumns;
 use super::frame::{Frame, FrameWriter, Section};
 use super::list::{List, ListWriter, write_list};
 use super::manifest::SegmentSummary;
+use super::point_lists::PointLists;
 use super::record::Record;
 use crate::{Error, Result};
 
@@ -77,6 +79,7 @@ pub(crate) struct SegmentRest<'a> {
     pub(crate) list_starts: &'a [u32],
     pub(crate) lists: &'a [u16],
     pub(crate) links: &'a [u32],
+    pub(crate) point_lists: &'a SignLists<'a>,
     pub(crate) columns: NewColumns,
 }
 
@@ -87,6 +90,7 @@ impl SegmentRest<'_> {
         out.array(LIST_STARTS, self.list_starts)?;
         out.array(LISTS, self.lists)?;
         out.array(LINKS, self.links)?;
+        PointLists::write(out, self.point_lists)?;
         self.columns.write(out)
     }
 }
@@ -102,6 +106,7 @@ pub(crate) struct SegmentFile {
     list_starts: Section,
     lists: Section,
     links: Section,
+    point_lists: PointLists,
     checksums: Section,
     verified: OnceLock<()>,
 }
@@ -118,6 +123,7 @@ impl SegmentFile {
             list_starts: frame.section(LIST_STARTS),
             lists: frame.section(LISTS),
             links: frame.section(LINKS),
+            point_lists: PointLists::find(&frame),
             checksums: frame.section(CHECKSUMS),
             verified: OnceLock::new(),
             summary,
@@ -184,6 +190,12 @@ impl SegmentFile {
     #[inline]
     pub(crate) fn link_words(&self) -> &[u32] {
         self.frame.array(&self.links)
+    }
+
+    /// The lists of one-bit codes, which only a segment of single vectors has.
+    #[inline]
+    pub(crate) fn point_lists(&self) -> Option<SignLists<'_>> {
+        self.point_lists.view(&self.frame)
     }
 
     /// Reads all of it, unless that has been done, and compares it with its checksums.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use mv_graph::CodeBuffer;
+use mv_quant::SignLists;
 use rayon::prelude::*;
 
 use super::entry::Entry;
@@ -48,6 +49,7 @@ struct Paths {
     list_starts: Vec<u32>,
     lists: Vec<u16>,
     links: Vec<u32>,
+    point_lists: SignLists<'static>,
 }
 
 impl Rewrite<'_> {
@@ -69,6 +71,7 @@ impl Rewrite<'_> {
             list_starts: &paths.list_starts,
             lists: &paths.lists,
             links: &paths.links,
+            point_lists: &paths.point_lists,
             columns: columns.finish(),
         };
         rest.write(out)?;
@@ -105,11 +108,15 @@ impl Rewrite<'_> {
     fn paths(&self, routes: CodeBuffer) -> Result<Paths> {
         let mut paths = Paths::default();
         let Some((_, router)) = self.router else { return Ok(paths) };
+        let documents = routes.len();
+        if router.routes_points && documents >= GRAPH_FROM {
+            paths.point_lists = router.point_lists(&routes, self.snapshot.options().seed);
+        }
         if let Some(twin) = self.twin {
             let (list_starts, lists) = twin.navigation_arrays();
-            return Ok(Paths { list_starts: list_starts.into(), lists: lists.into(), links: twin.link_words().into() });
+            let links = twin.link_words().into();
+            return Ok(Paths { list_starts: list_starts.into(), lists: lists.into(), links, ..paths });
         }
-        let documents = routes.len();
         if !router.routes_points && documents >= NAVIGATION_FROM {
             (paths.list_starts, paths.lists) = Navigation::build(router, routes.view(), documents);
         }

@@ -18,6 +18,7 @@ mod maps;
 mod model;
 mod oracle;
 mod pages;
+mod points;
 mod processes;
 mod recall;
 mod scores;

@@ -58,8 +58,7 @@ macro_rules! on_halves {
 impl Simd for Avx2 {
     const FLOAT_ROWS: usize = 6;
     const BYTE_ROWS: usize = 4;
-    // Two products with full bytes would overflow 16 bits.
-    const MIDDLE_INPUT: f32 = 64.0;
+    const SUMS_IN_16_BITS: bool = true;
 
     type Floats = [__m256; 2];
     type Sums = Sums;
@@ -98,6 +97,20 @@ impl Simd for Avx2 {
             no[half] = unsafe { _mm256_blendv_ps(no[half], yes[half], _mm256_cmp_ps::<_CMP_GT_OQ>(a[half], b[half])) };
         }
         no
+    }
+
+    #[inline(always)]
+    fn at_least(self, a: Self::Floats, b: Self::Floats) -> u16 {
+        unsafe {
+            let low = _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_GE_OQ>(a[0], b[0]));
+            (low | _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_GE_OQ>(a[1], b[1])) << 8) as u16
+        }
+    }
+
+    #[inline(always)]
+    fn look_up(self, tables: &[u8; 64], nibbles: [u8; 64]) -> [u8; 64] {
+        let (tables, nibbles): ([__m256i; 2], [__m256i; 2]) = (cast(*tables), cast(nibbles));
+        cast(unsafe { [_mm256_shuffle_epi8(tables[0], nibbles[0]), _mm256_shuffle_epi8(tables[1], nibbles[1])] })
     }
 
     #[inline(always)]

@@ -75,6 +75,16 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn at_least(self, a: __m512, b: __m512) -> u16 {
+        unsafe { _mm512_cmp_ps_mask::<_CMP_GE_OQ>(a, b) }
+    }
+
+    #[inline(always)]
+    fn look_up(self, tables: &[u8; 64], nibbles: [u8; 64]) -> [u8; 64] {
+        cast(unsafe { _mm512_shuffle_epi8(cast(*tables), cast(nibbles)) })
+    }
+
+    #[inline(always)]
     fn no_sums(self) -> __m512i {
         cast([0; 16])
     }

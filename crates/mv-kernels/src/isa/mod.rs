@@ -29,8 +29,10 @@ pub(crate) trait Simd: Copy {
     const BYTE_ROWS: usize;
     /// How many blocks of outputs a matrix product keeps in registers for each of those rows: 1 or 2.
     const PANEL_BLOCKS: usize = 1;
+    /// Whether [`Simd::add_products`] really sums in 16 bits. A matrix product then rounds more coarsely, to fit them.
+    const SUMS_IN_16_BITS: bool = false;
     /// The level that stands for an input of zero in a matrix product. Levels stay below twice this.
-    const MIDDLE_INPUT: f32 = 128.0;
+    const MIDDLE_INPUT: f32 = if Self::SUMS_IN_16_BITS { 64.0 } else { 128.0 };
 
     type Floats: Pod;
     /// Running integer dot products, one per lane.
@@ -58,6 +60,10 @@ pub(crate) trait Simd: Copy {
     fn max(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
     /// The bits of `yes` where `a > b`, and of `no` elsewhere.
     fn select_greater(self, a: Self::Floats, b: Self::Floats, yes: Self::Floats, no: Self::Floats) -> Self::Floats;
+    /// A bit for each lane where `a >= b`.
+    fn at_least(self, a: Self::Floats, b: Self::Floats) -> u16;
+    /// Each of `nibbles` picks a byte from the 16 of `tables` that lie where its own 16 do.
+    fn look_up(self, tables: &[u8; 64], nibbles: [u8; 64]) -> [u8; 64];
 
     fn no_sums(self) -> Self::Sums;
     /// Adds to each lane the dot product of `levels` with that lane's four bytes of `lanes`.

@@ -92,6 +92,16 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
+    fn at_least(self, a: f32x16, b: f32x16) -> u16 {
+        Portable.at_least(a, b)
+    }
+
+    #[inline(always)]
+    fn look_up(self, tables: &[u8; 64], nibbles: [u8; 64]) -> [u8; 64] {
+        Portable.look_up(tables, nibbles)
+    }
+
+    #[inline(always)]
     fn no_sums(self) -> Self::Sums {
         cast([0; 16])
     }

@@ -1,7 +1,7 @@
 //! The back end for every other processor, on whatever `wide` finds at compile time.
 
 use bytemuck::{must_cast as cast, pod_read_unaligned as read};
-use wide::{f32x16, i16x16, i16x32, i32x8, i32x16, u8x32, u32x8};
+use wide::{f32x16, i16x16, i16x32, i32x8, i32x16, u8x16, u8x32, u32x8};
 
 use super::{PackedSimd, Simd};
 use crate::GROUP;
@@ -48,6 +48,17 @@ impl Simd for Portable {
         mul_add(a, b, c) = a.mul_add(b, c);
         max(a, b) = a.fast_max(b);
         select_greater(a, b, yes, no) = a.simd_gt(b).select(yes, no);
+    }
+
+    #[inline(always)]
+    fn at_least(self, a: f32x16, b: f32x16) -> u16 {
+        a.simd_ge(b).to_bitmask() as u16
+    }
+
+    #[inline(always)]
+    fn look_up(self, tables: &[u8; 64], nibbles: [u8; 64]) -> [u8; 64] {
+        let (tables, nibbles): ([u8x16; 4], [u8x16; 4]) = (cast(*tables), cast(nibbles));
+        cast::<[u8x16; 4], _>(std::array::from_fn(|at| tables[at].shuffle(nibbles[at])))
     }
 
     #[inline(always)]

@@ -93,10 +93,15 @@ fn products<S: Simd, const BYTES: usize>(
                 for (sum, weights) in sums.iter_mut().zip(weights) {
                     let levels: [u8; 4] = levels.as_chunks().0[step];
                     *sum = match BYTES {
-                        1 => simd.flush(simd.add_products(*sum, levels, weights, true)),
+                        1 => simd.add_products(*sum, levels, weights, !S::SUMS_IN_16_BITS),
                         _ => simd.add_pair_products(*sum, must_cast(levels), &must_cast(*weights)),
                     };
                 }
+            }
+        }
+        for sums in sums.iter_mut().take(if BYTES == 1 { S::BYTE_ROWS } else { 0 }) {
+            for sum in sums.iter_mut().take(S::PANEL_BLOCKS) {
+                *sum = simd.flush(*sum);
             }
         }
     }

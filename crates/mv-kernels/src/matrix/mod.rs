@@ -1,7 +1,7 @@
 //! Matrix products for a neural network's layers: rows of inputs times panels of weights.
 //!
-//! A panel holds the weights of [`PANEL`] outputs side by side, in the same layout on every processor, so it can be
-//! stored and mapped. A row's products depend on no other row.
+//! A panel holds the weights of [`PANEL`] outputs side by side. It is plain data, so it can be stored and mapped.
+//! A row's products depend on no other row.
 
 mod floats;
 mod integers;

@@ -31,6 +31,8 @@ const ROUNDER: f32 = 12_582_912.0;
 const SMALLEST: f32 = 1e-30;
 /// The length of a row of `i16`. Each coordinate fits, and so does the dot product of two rows in `i32`.
 const WIDE_LENGTH: f32 = 32_700.0;
+/// What the eight weights behind one 16-bit sum may total before rounding, against inputs of seven bits.
+const RUN_ROOM: f32 = (i16::MAX / i8::MAX as i16 - 4) as f32;
 
 const SIGNS: [Scores; LONGEST_RUN / LANES] = {
     let mut signs = [[1.0; LANES]; LONGEST_RUN / LANES];
@@ -49,7 +51,7 @@ const SIGNS: [Scores; LONGEST_RUN / LANES] = {
 /// What inputs and weights are rounded to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Integers {
-    /// A product's error is about 1% of its usual size. AVX2 gives the inputs only seven bits.
+    /// A product's error is about 1% of its usual size. AVX2 rounds more coarsely, and about doubles that.
     I8,
     /// The error is about a thirtieth of that, at half the speed.
     I16,
@@ -92,7 +94,7 @@ impl Backend {
         }
     }
 
-    /// Rounds the weights of one `output` into a panel, the same on every back end. It overwrites `values`.
+    /// Rounds the weights of one `output` into a panel, for this back end only. It overwrites `values`.
     ///
     /// # Panics
     /// If the lengths are not those that [`Integers`] gives, or `output` is not below [`PANEL`].
@@ -162,7 +164,10 @@ fn round_inputs<S: Simd>(simd: S, values: &mut [f32], tile: &mut [Line], row: us
 
 #[inline(always)]
 fn round_weights<S: Simd>(simd: S, values: &mut [f32], panel: &mut [Line], output: usize) {
-    let unit = rotate(simd, values) / f32::from(i8::MAX);
+    let finest = rotate(simd, values) / f32::from(i8::MAX);
+    let least = if S::SUMS_IN_16_BITS { heaviest_run(values) / RUN_ROOM } else { 0.0 };
+    // Written so that it keeps a NaN.
+    let unit = if least > finest { least } else { finest };
     let gain = unit.recip();
     let mut sum = 0;
     for (values, line) in values.as_chunks::<4>().0.iter().zip(&mut panel[PANEL_HEADER..]) {
@@ -174,6 +179,19 @@ fn round_weights<S: Simd>(simd: S, values: &mut [f32], panel: &mut [Line], outpu
     // The transform lengthened both sides by the square root of its run.
     panel[0].0[output] = unit / run_length(values.len()) as f32;
     panel[1].0[output] = sum as f32;
+}
+
+/// The most that weights of one sign total, among those whose products share a 16-bit sum over one line of a tile.
+#[inline(always)]
+fn heaviest_run(weights: &[f32]) -> f32 {
+    let mut heaviest = 0f32;
+    for line in weights.as_chunks::<LANES>().0 {
+        for (pair, sign) in [(0, 1.0), (0, -1.0), (2, 1.0), (2, -1.0)] {
+            let run = line.as_chunks::<4>().0.iter().flat_map(|four| &four[pair..pair + 2]);
+            heaviest = heaviest.max(run.map(|weight| (sign * weight).max(0.0)).sum());
+        }
+    }
+    heaviest
 }
 
 fn run_length(len: usize) -> usize {
