@@ -3,6 +3,7 @@
 mod commands;
 mod documents;
 mod filtering;
+mod keywords;
 mod model;
 mod progress;
 mod queries;

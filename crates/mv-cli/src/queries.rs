@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use mv_index::metrics::Latency;
-use mv_index::{Index, SearchOptions};
+use mv_index::passages::{self, Marks, Per};
+use mv_index::{Index, Keywords, SearchOptions};
 use mv_input::{Layout, Options, Qrels, Repeats, Role, Source, read_ids, read_texts};
 
 use crate::model::{ModelChoice, Precision};
 use crate::progress::Bar;
 use crate::reading::{Quotes, advised, tell_notes};
-use crate::results::Row;
+use crate::results::{Passage, Row};
 use crate::{documents, terminal, text};
 
 #[derive(clap::Args)]
@@ -63,6 +64,10 @@ enum Encoded {
 }
 
 impl QueryFiles {
+    pub fn are_given(&self) -> bool {
+        self.queries.is_some() || self.text_queries.is_some()
+    }
+
     /// A question from the command line, in place of the files.
     pub fn ask(&self, index: &Index, question: &str) -> Result<Queries> {
         if Path::new(question).is_file() {
@@ -176,6 +181,19 @@ fn require_any<T>(queries: Vec<T>, path: &Path) -> Result<Vec<T>> {
 }
 
 impl Queries {
+    /// For a search by keywords alone.
+    pub fn without_vectors() -> Self {
+        Self { ids: vec!["0".to_owned()], encoded: Encoded::Vectors(vec![Vec::new()]) }
+    }
+
+    /// None if they are vectors.
+    pub fn texts(&self) -> Option<Vec<&str>> {
+        match &self.encoded {
+            Encoded::Vectors(_) => None,
+            Encoded::Text(questions) => Some(questions.texts()),
+        }
+    }
+
     pub fn vectors(&self) -> Vec<&[f32]> {
         match &self.encoded {
             Encoded::Vectors(vectors) => vectors.iter().map(Vec::as_slice).collect(),
@@ -190,8 +208,19 @@ impl Queries {
     }
 
     /// Each query's results. With `per_text`, a text that was split appears once.
-    pub fn search(&self, index: &Index, options: &SearchOptions, per_text: bool) -> Result<Vec<Vec<Row>>> {
-        text::search(index, &self.vectors(), options, per_text)
+    pub fn search(
+        &self,
+        index: &Index,
+        keywords: Option<&[Keywords]>,
+        options: &SearchOptions,
+        per_text: bool,
+    ) -> Result<Vec<Vec<Row>>> {
+        let per = if per_text { Per::Text } else { Per::Passage };
+        let found = match keywords {
+            Some(keywords) => passages::search_with_keywords(index, &self.vectors(), keywords, options, per)?,
+            None => passages::search(index, &self.vectors(), options, per)?,
+        };
+        Ok(found.into_iter().map(|hits| hits.into_iter().map(Row::from).collect()).collect())
     }
 
     /// How long one query takes to encode, if they are text.
@@ -202,11 +231,18 @@ impl Queries {
         }
     }
 
-    /// Finds the matching words of the passages in [`Queries::search`]'s results, if the queries are text.
-    pub fn mark(&self, results: &mut [Vec<Row>]) -> Result<()> {
-        match &self.encoded {
-            Encoded::Vectors(_) => Ok(()),
-            Encoded::Text(questions) => questions.mark(results),
+    /// Finds the words of the passages in [`Queries::search`]'s results that text queries and keywords matched.
+    pub fn mark(&self, keywords: Option<&[Keywords]>, results: &mut [Vec<Row>]) -> Result<()> {
+        for (at, rows) in results.iter_mut().enumerate() {
+            for row in rows {
+                let Some(Passage { hit, .. }) = row.passage.take() else { continue };
+                let marks = match &self.encoded {
+                    Encoded::Vectors(_) => Marks::plain(&hit),
+                    Encoded::Text(questions) => questions.marks(at, &hit)?,
+                };
+                row.passage = Some(Passage::new(marks.with_keywords(&hit, keywords.map(|each| each[at].text)), hit));
+            }
         }
+        Ok(())
     }
 }

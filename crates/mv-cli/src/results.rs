@@ -1,9 +1,11 @@
 //! Search results as a table, JSON or a TREC run.
 
 use std::io::Write;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use mv_index::passages::{Marks, TextHit};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -35,9 +37,8 @@ pub struct Passage {
     pub snippet: [usize; 2],
     #[serde(flatten)]
     pub file: Option<InFile>,
-    #[cfg(feature = "text")]
     #[serde(skip)]
-    pub hit: mv_index::text::TextHit,
+    pub hit: TextHit,
 }
 
 /// A passage's place in its file. Offsets are bytes of the file.
@@ -50,7 +51,32 @@ pub struct InFile {
     pub file_highlights: Vec<[usize; 2]>,
 }
 
+impl From<TextHit> for Row {
+    fn from(hit: TextHit) -> Self {
+        Self {
+            id: hit.id.clone(),
+            score: hit.score,
+            normalized_score: hit.normalized_score,
+            metadata: hit.metadata.clone(),
+            passage: (!hit.text.is_empty()).then(|| Passage::new(Marks::plain(&hit), hit)),
+        }
+    }
+}
+
 impl Passage {
+    pub fn new(marks: Marks, hit: TextHit) -> Self {
+        let pair = |range: &Range<usize>| [range.start, range.end];
+        let file = marks.location.map(|location| InFile {
+            path: location.path,
+            line: location.line,
+            start: location.passage.start,
+            end: location.passage.end,
+            file_highlights: location.highlights.iter().map(pair).collect(),
+        });
+        let (highlights, snippet) = (marks.highlights.iter().map(pair).collect(), pair(&marks.snippet));
+        Self { passage: hit.passage, text: hit.text.clone(), highlights, snippet, file, hit }
+    }
+
     pub fn show_whole(&mut self) {
         self.snippet = [0, self.text.len()];
     }

@@ -6,6 +6,7 @@ mod arrays;
 mod errors;
 mod hit;
 mod items;
+mod keywords;
 #[cfg(feature = "text")]
 mod model;
 mod reader;
@@ -23,6 +24,7 @@ mod _native {
     use crate::{
         hit::Hit,
         items::{Condition, check_changes, group_values},
+        keywords::Words,
         reader::{Reader, create},
         request::Request,
         similarity::{edge_weight, usim},

@@ -5,14 +5,16 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use mv_index::{Index, IndexOptions, SearchOptions, parse_mode};
-use numpy::{PyArray1, PyArrayMethods};
+use mv_index::passages::passage_id;
+use mv_index::{Index, IndexOptions, SearchOptions, parse_mode, take_text};
+use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
 
 use crate::arrays::{Array, from_json, with_documents};
 use crate::errors::{count, counting_from, in_range, raise};
 use crate::hit::{Hit, hits};
+use crate::keywords::{Words, one_query};
 use crate::request::{Optional, Request, borrowed, id_list};
 use crate::watch::{Watch, run_abandonable};
 
@@ -105,20 +107,23 @@ impl Reader {
 
     /// The best `k` documents for a query, best first.
     ///
-    /// query: `(n, dim)` vectors, one `(dim,)` vector, or a question, which needs a model and gives TextHits.
+    /// query: `(n, dim)` vectors, one `(dim,)` vector, or a question, which needs a model. None searches by
+    ///     keywords alone. With a question or keywords, each text comes once, by its best passage.
     /// ef: the effort: more is slower and finds more. None is the tuned value.
     /// filter: a condition on metadata, such as "year >= ? AND tag IN ('a', 'b')", with one of `params` for each `?`.
     /// subset: the ids to search among. Unknown ones are ignored, and an empty list finds nothing.
     /// weights: one for each query vector.
     /// gamma: each query vector scores the mean of this many best matches.
     /// exact: scores every document's stored codes.
+    /// keywords: words whose BM25 adds to the score. True takes the question's own.
+    /// keyword_weight: how much they count where the vectors count 1; by default 0.1.
     /// group_by: a field. The result is the best hit of each of the `k` best groups of documents with the same value.
     /// after: the last hit of a search with the same query and options. The result is the next page.
     /// time_budget: seconds, after which the search returns the best that it has found.
     /// report: makes the result a `Reported` list, whose `report` tells what the search did. A time budget does too.
     #[pyo3(signature = (
         query, k=10, ef=None, filter=None, subset=None, weights=None, gamma=1, exact=false, *, params=None,
-        group_by=None, after=None, time_budget=None, report=false
+        keywords=None, keyword_weight=None, group_by=None, after=None, time_budget=None, report=false
     ))]
     fn search<'py>(
         slf: &Bound<'py, Self>,
@@ -131,6 +136,8 @@ impl Reader {
         #[pyo3(from_py_with = in_range)] gamma: i64,
         exact: bool,
         params: Optional,
+        keywords: Optional<'_, 'py>,
+        keyword_weight: Option<f32>,
         group_by: Option<String>,
         after: Optional,
         time_budget: Option<f64>,
@@ -139,15 +146,22 @@ impl Reader {
         let py = slf.py();
         let request =
             Request::new(k, ef, filter, subset, weights, gamma, exact, params, time_budget, report, group_by, after)?;
+        let (query, words) = one_query(query, keywords, keyword_weight, slf.get().dim)?;
         if query.is_instance_of::<PyString>() {
             let request = Bound::new(py, request)?;
-            return request.get().with_report(slf.call_method1("_search_texts", ([query], &request))?.get_item(0)?);
+            let lists = slf.call_method1("_search_texts", ([query], &request, words))?;
+            return request.get().with_report(lists.get_item(0)?);
         }
-        let (index, query) = (&slf.get().index, query_vectors(slf, query)?);
+        let (index, query, words) = (&slf.get().index, query_vectors(slf, &query)?, words.as_ref().map(Bound::get));
         let query = query.floats();
-        let found = py.detach(|| request.with_options(|options| index.search(&query, options))).map_err(raise)?;
+        let search = |options: &SearchOptions| match words {
+            Some(words) => words.search(index, &[&query], 0, options).map(|mut lists| lists.remove(0)),
+            None => index.search(&query, options).map(hits),
+        };
+        let found = py.detach(|| request.with_options(search)).map_err(raise)?;
         request.advise(py, index, std::slice::from_ref(&found))?;
-        request.with_report(hits(found).into_pyobject(py)?)
+        words.iter().try_for_each(|words| words.advise(py, index))?;
+        request.with_report(found.into_pyobject(py)?)
     }
 
     /// The documents with these ids, each once, best first. An unknown id raises UnknownIdError.
@@ -167,7 +181,13 @@ impl Reader {
         slf.py().detach(rerank).map(hits).map_err(raise)
     }
 
-    fn _search_batch(&self, chunks: &Bound<'_, PyAny>, request: &Request) -> PyResult<Vec<Vec<Hit>>> {
+    #[pyo3(signature = (chunks, request, words=None))]
+    fn _search_batch(
+        &self,
+        chunks: &Bound<'_, PyAny>,
+        request: &Request,
+        words: Option<&Words>,
+    ) -> PyResult<Vec<Vec<Hit>>> {
         let (py, mut found, mut watch) = (chunks.py(), Vec::new(), Watch::new());
         let index = self.index.pinned().map_err(raise)?;
         let progress = watch.progress();
@@ -178,10 +198,14 @@ impl Reader {
                 {
                     let (started, first) = (Instant::now(), found.len());
                     let search = |options: &SearchOptions| {
-                        index.search_batch(part, &SearchOptions { progress: Some(&progress), ..*options })
+                        let options = &SearchOptions { progress: Some(&progress), ..*options };
+                        match words {
+                            Some(words) => words.search(&index, part, first, options),
+                            None => Ok(index.search_batch(part, options)?.into_iter().map(hits).collect()),
+                        }
                     };
                     let lists = watch.run(py, || request.with_options(search).map_err(counting_from(first)))?;
-                    found.extend(lists.into_iter().map(hits));
+                    found.extend(lists);
                     if part.len() == part_size && started.elapsed() < PART_TIME {
                         part_size *= 4;
                     }
@@ -192,6 +216,7 @@ impl Reader {
             })?;
         }
         request.advise(py, &index, &found)?;
+        words.iter().try_for_each(|words| words.advise(py, &index))?;
         Ok(found)
     }
 
@@ -202,11 +227,24 @@ impl Reader {
         Ok(matches.iter().map(|best| (best.position, best.score)).collect())
     }
 
+    fn _similarity_map<'py>(
+        slf: &Bound<'py, Self>,
+        query: &Bound<'py, PyAny>,
+        id: &str,
+        #[pyo3(from_py_with = in_range)] passage: i64,
+    ) -> PyResult<Bound<'py, PyArray2<f32>>> {
+        let (index, query) = (&slf.get().index, query_vectors(slf, query)?);
+        let (query, id) = (query.floats(), passage_id(id, count("passage", passage)?));
+        let map = slf.py().detach(|| index.similarity_map(&query, &id)).map_err(raise)?;
+        PyArray1::from_vec(slf.py(), map.values).reshape([map.query_rows, map.document_rows])
+    }
+
     fn _get<'py>(&self, py: Python<'py>, id: &str) -> PyResult<Option<Bound<'py, PyTuple>>> {
-        let Some(document) = py.detach(|| self.index.get(id)).map_err(raise)? else { return Ok(None) };
+        let Some(mut document) = py.detach(|| self.index.get(id)).map_err(raise)? else { return Ok(None) };
         let shape = [document.vectors.len() / self.dim, self.dim];
         let vectors = PyArray1::from_vec(py, document.vectors).reshape(shape)?;
-        (vectors, from_json(py, &document.metadata.unwrap_or_default())?).into_pyobject(py).map(Some)
+        let text = take_text(&mut document.metadata);
+        (vectors, from_json(py, &document.metadata.unwrap_or_default())?, text).into_pyobject(py).map(Some)
     }
 
     fn _measure_recall<'py>(

@@ -1,15 +1,16 @@
 //! Texts in and passages out, for `mv_index._text`.
 
-use std::ops::Range;
 use std::path::PathBuf;
 
-use mv_index::text::{self, Location, Marks, Per, Question, SyncOptions, Text, TextHit};
+use mv_index::SearchOptions;
+use mv_index::text::{self, Per, Question, SyncOptions, Text, TextHit};
 use numpy::PyArray1;
 use pyo3::prelude::*;
-use serde_json::{Value, json};
 
 use crate::arrays::from_json;
 use crate::errors::{count, in_range, raise, warn};
+use crate::hit::Hit;
+use crate::keywords::Words;
 use crate::model::{Model, length};
 use crate::reader::Reader;
 use crate::request::Request;
@@ -19,27 +20,6 @@ use crate::writer::Writer;
 /// An index with its model.
 #[pyclass(frozen, module = "mv_index._native")]
 pub(crate) struct TextIndex(text::TextIndex);
-
-/// The fields of `mv_index.TextHit`. Within a passage, Python counts characters where Rust counts bytes.
-fn hit_json(hit: TextHit, marks: Marks) -> Value {
-    let characters = |bytes: &Range<usize>| [bytes.start, bytes.end].map(|byte| hit.text[..byte].chars().count());
-    let bytes = |range: &Range<usize>| [range.start, range.end];
-    let location = marks.location.map(|Location { path, line, passage, highlights, .. }| {
-        let highlights: Vec<_> = highlights.iter().map(bytes).collect();
-        json!({"path": path, "line": line, "start": passage.start, "end": passage.end, "highlights": highlights})
-    });
-    json!({
-        "id": hit.id,
-        "score": hit.score,
-        "normalized_score": hit.normalized_score,
-        "metadata": hit.metadata,
-        "passage": hit.passage,
-        "text": hit.text,
-        "highlights": marks.highlights.iter().map(characters).collect::<Vec<_>>(),
-        "snippet": characters(&marks.snippet),
-        "location": location,
-    })
-}
 
 /// The keyword arguments of `Index.sync`.
 #[derive(FromPyObject)]
@@ -135,16 +115,25 @@ impl TextIndex {
         Ok(PyArray1::from_slice(py, &question.vectors))
     }
 
-    fn search<'py>(&self, py: Python<'py>, questions: Vec<String>, request: &Request) -> PyResult<Bound<'py, PyAny>> {
+    fn search(
+        &self,
+        py: Python<'_>,
+        questions: Vec<String>,
+        request: &Request,
+        words: Option<&Words>,
+    ) -> PyResult<Vec<Vec<Hit>>> {
         let mut watch = Watch::new();
         let progress = watch.progress();
         let queries = watch.run(py, || self.0.encode_queries(&questions, &progress))?;
         self.warn_of_truncation(py, &queries)?;
         let (texts, mut lists) = (self.0.pinned().map_err(raise)?, Vec::new());
-        for query in &queries {
-            let marked = |hit: TextHit| texts.marks(query, &hit).map(|marks| hit_json(hit, marks));
-            let search = || -> mv_index::Result<Vec<Value>> {
-                let found = request.with_options(|options| texts.search(query, options, Per::Text))?;
+        for (at, query) in queries.iter().enumerate() {
+            let keywords = words.and_then(|words| words.of_query(at));
+            let marked = |hit: TextHit| texts.marks(query, &hit).map(|marks| Words::hit(words, at, hit, Some(marks)));
+            let search = || -> mv_index::Result<Vec<Hit>> {
+                let find =
+                    |options: &SearchOptions| texts.search(query, &SearchOptions { keywords, ..*options }, Per::Text);
+                let found = request.with_options(find)?;
                 found.into_iter().map(marked).collect()
             };
             lists.push(py.detach(search).map_err(raise)?);
@@ -152,6 +141,7 @@ impl TextIndex {
             py.check_signals()?;
         }
         request.advise(py, self.0.index(), &lists)?;
-        from_json(py, &lists.into())
+        words.iter().try_for_each(|words| words.advise(py, self.0.index()))?;
+        Ok(lists)
     }
 }

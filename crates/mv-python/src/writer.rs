@@ -1,7 +1,7 @@
 //! A transaction, which `mv_index.Index` drives.
 
-use mv_index::pooling::pool_all;
-use mv_index::{Error, Metric};
+use mv_index::pooling::Pooled;
+use mv_index::{Error, Metric, passages, with_text};
 use pyo3::prelude::*;
 use serde_json::Value;
 
@@ -26,12 +26,11 @@ pub(crate) fn bad_metadata(id: &str, error: &serde_json::Error) -> Error {
     Error::Invalid(format!("document {id:?}: its metadata: {error}"))
 }
 
-fn delete(writer: &mut mv_index::Writer, id: &str, has_texts: bool) -> mv_index::Result<bool> {
-    match has_texts {
-        #[cfg(feature = "text")]
-        true => mv_index::text::delete(writer, id),
-        _ => writer.delete(id),
-    }
+/// A document's metadata as the index takes it.
+fn stored_metadata(id: &str, json: Option<&str>, text: Option<&str>) -> mv_index::Result<Option<Value>> {
+    let metadata = json.map(serde_json::from_str).transpose().map_err(|error| bad_metadata(id, &error))?;
+    let Some(text) = text else { return Ok(metadata) };
+    with_text(metadata, text).map(Some).map_err(|error| Error::Invalid(format!("document {id:?}: {error}")))
 }
 
 impl Writer {
@@ -52,13 +51,13 @@ impl Writer {
         Ok(Self { open: Some((writer, watch)), dim, metric, has_texts, added: 0, process: std::process::id() })
     }
 
-    /// Adds one chunk, with each document's metadata as JSON. `total` is for the progress bar; zero if unknown.
+    /// Adds one chunk, with each document's metadata as JSON and its text. `total` is for the progress bar; zero if unknown.
     fn add(
         &mut self,
         py: Python<'_>,
         ids: Vec<String>,
         chunk: Vec<Bound<'_, PyAny>>,
-        metadata: Vec<Option<String>>,
+        fields: Vec<(Option<String>, Option<String>)>,
         #[pyo3(from_py_with = in_range)] pool_factor: i64,
         total: usize,
     ) -> PyResult<()> {
@@ -66,25 +65,18 @@ impl Writer {
         let (dim, metric, added, factor) = (self.dim, self.metric, self.added, count("pool_factor", pool_factor)?);
         let (has_texts, (writer, watch)) = (self.has_texts, self.open()?);
         let mut add_all = |documents: &[&[f32]]| {
-            ids.iter().zip(documents).zip(&metadata).try_for_each(|((id, vectors), json)| {
-                let metadata = json.as_deref().map(serde_json::from_str::<Value>).transpose();
-                let metadata = metadata.map_err(|error| bad_metadata(id, &error))?;
+            let named: Vec<_> = ids.iter().map(String::as_str).zip(documents.iter().copied()).collect();
+            for ((id, vectors), (json, text)) in ids.iter().zip(Pooled::all(&named, dim, metric, factor)?).zip(&fields)
+            {
+                let metadata = stored_metadata(id, json.as_deref(), text.as_deref())?;
                 if has_texts {
-                    delete(writer, id, true)?;
+                    passages::delete(writer, id)?;
                 }
-                writer.add(id, vectors, metadata.as_ref())
-            })
+                writer.add_pooled(id, &vectors, metadata.as_ref())?;
+            }
+            Ok(())
         };
-        with_documents(&chunk, |documents| {
-            watch.run(py, || {
-                if factor == 1 {
-                    return add_all(documents);
-                }
-                let named: Vec<_> = ids.iter().map(String::as_str).zip(documents.iter().copied()).collect();
-                let pooled = pool_all(&named, dim, metric, factor)?;
-                add_all(&pooled.iter().map(Vec::as_slice).collect::<Vec<_>>())
-            })
-        })?;
+        with_documents(&chunk, |documents| watch.run(py, || add_all(documents)))?;
         watch.report_count("adding", added, total);
         Ok(())
     }

@@ -1,10 +1,11 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use mv_index::pooling::Pooled;
-use mv_index::{Index, IndexOptions};
+use mv_index::{Index, IndexOptions, passages, with_text};
 use mv_input::{Layout, Options, Source};
+use serde_json::Value;
 
 use crate::documents::{self, VectorFiles};
 use crate::model::Precision;
@@ -23,6 +24,9 @@ pub struct Args {
     vectors: VectorFiles,
     #[command(flatten)]
     texts: TextFiles,
+    /// Which column or field holds the text. With --vectors, keywords then search it, and results show it
+    #[arg(long, value_name = "NAME")]
+    text_field: Option<String>,
     /// Keep about one vector in N of each document, by merging similar ones
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     pool_factor: u16,
@@ -38,9 +42,6 @@ pub struct TextFiles {
     /// Texts: .jsonl, .json, .parquet, .tsv, .csv, .txt with one on each line, .md, or a folder of .txt and .md files
     #[arg(long, value_name = "FILE_OR_FOLDER")]
     text: Option<PathBuf>,
-    /// Which column or field holds the text
-    #[arg(long, value_name = "NAME")]
-    text_field: Option<String>,
     /// A ColBERT checkpoint on the Hugging Face hub or in a folder; the index remembers it
     #[arg(long, value_name = "NAME_OR_FOLDER")]
     pub model: Option<PathBuf>,
@@ -66,7 +67,7 @@ impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let bar = Bar::new();
         let target = Target { path: &self.index, settings: &self.settings, bar: &bar };
-        let options = Options { text_field: self.texts.text_field.clone(), ..self.reading.options() };
+        let options = Options { text_field: self.text_field.clone(), ..self.reading.options() };
         let adding = Adding { target, first_id: self.vectors.first_id, pool_factor: self.pool_factor.into() };
         let (index, added) = match &self.texts.text {
             Some(path) => text::add(&adding, path, &self.texts, &options)?,
@@ -87,8 +88,6 @@ fn add_vectors(adding: &Adding, source: &Source) -> Result<(Index, String)> {
     let first = reader.next().transpose()?;
     let dim = summary.dim.or(first.as_ref().map(|batch| batch.dim)).filter(|dim| *dim > 0);
     target.write(dim.map(IndexOptions::new), |index, writer| {
-        #[cfg(not(feature = "text"))]
-        text::require_support(index)?;
         let (options, mut count, mut replaced) = (index.options()?, 0, 0);
         for batch in first.map(Ok).into_iter().chain(reader) {
             let batch = batch?;
@@ -100,12 +99,28 @@ fn add_vectors(adding: &Adding, source: &Source) -> Result<(Index, String)> {
                 if batch.ids.is_none() {
                     require_unused(index, id)?;
                 }
-                replaced += usize::from(text::delete(writer, id)?);
-                writer.add_pooled(id, vectors, batch.metadata.as_ref().map(|metadata| &metadata[at]))?;
+                replaced += usize::from(passages::delete(writer, id)?);
+                let mut fields = batch.metadata.as_ref().map(|metadata| metadata[at].clone());
+                if let Some(name) = &source.options.text_field {
+                    fields = with_text_from(fields, name).with_context(|| format!("document {id:?}"))?;
+                }
+                writer.add_pooled(id, vectors, fields.as_ref())?;
             }
             count += documents.len();
             target.bar.show("reading", count, summary.documents.unwrap_or(0));
         }
         Ok(format!("{} ({replaced} replaced)", counted(count, "document")))
     })
+}
+
+/// Makes the field of this name the document's text. Null is none.
+fn with_text_from(mut fields: Option<Value>, name: &str) -> Result<Option<Value>> {
+    let text = match fields.as_mut().and_then(Value::as_object_mut).and_then(|fields| fields.remove(name)) {
+        Some(Value::String(text)) => text,
+        Some(Value::Number(number)) => number.to_string(),
+        Some(Value::Null) => return Ok(fields),
+        Some(_) => bail!("its field {name:?} must be a string"),
+        None => bail!("it has no field {name:?}; --text-field names one in the vectors' file or in --metadata"),
+    };
+    Ok(Some(with_text(fields, text)?))
 }

@@ -18,6 +18,7 @@ pub mod rerank;
 mod search;
 #[cfg(feature = "serve")]
 mod serve;
+mod similarity_map;
 pub mod sync;
 mod tune;
 mod update;
@@ -39,6 +40,8 @@ pub enum Command {
     /// Serve the indexes in a folder over HTTP
     #[cfg(feature = "serve")]
     Serve(serve::Args),
+    /// Print, as a JSON line for each query, how well its vectors match each row of one document
+    SimilarityMap(similarity_map::Args),
     /// Rank texts for a question, without an index
     Rerank(rerank::Args),
     /// Turn texts into vectors, without an index
@@ -80,6 +83,7 @@ impl Command {
             Self::Search(args) => args.run(out),
             #[cfg(feature = "serve")]
             Self::Serve(args) => args.run(out),
+            Self::SimilarityMap(args) => args.run(out),
             Self::Rerank(args) => args.run(out),
             Self::Encode(args) => args.run(out),
             Self::Count(args) => args.run(out),

@@ -6,12 +6,17 @@ use mv_index::{After, Index, Outcome, SearchLog, SearchOptions, parse_time_budge
 use mv_input::read_ids;
 
 use crate::filtering::{Filtering, json_or_text};
-use crate::queries::QueryFiles;
+use crate::keywords::Hybrid;
+use crate::queries::{Queries, QueryFiles};
 use crate::results::{self, Format, Passage};
 use crate::terminal::tell;
 
 #[derive(clap::Args)]
-#[command(override_usage = "mvsearch search [OPTIONS] <INDEX> <QUESTION|--queries <FILE>|--text-queries <FILE>>")]
+#[command(
+    override_usage = "mvsearch search [OPTIONS] <INDEX> <QUESTION|--queries <FILE>|--text-queries <FILE>|--keywords <WORDS>>",
+    mut_group("asked", |group| group.required(false)),
+    group = clap::ArgGroup::new("sought").required(true).multiple(true).args(["question", "queries", "text_queries", "keywords"])
+)]
 pub struct Args {
     /// The index's folder
     #[arg(index = 1)]
@@ -21,6 +26,11 @@ pub struct Args {
     question: Option<String>,
     #[command(flatten)]
     queries: QueryFiles,
+    /// Words to search for with BM25: alone, or together with each query
+    #[arg(long, value_name = "WORDS", conflicts_with = "hybrid", allow_hyphen_values = true)]
+    keywords: Option<String>,
+    #[command(flatten)]
+    hybrid: Hybrid,
     /// How many results each query gets
     #[arg(short, long, default_value_t = 10)]
     k: usize,
@@ -98,22 +108,24 @@ impl Args {
         };
         let queries = match &self.question {
             Some(question) => self.queries.ask(&index, question)?,
-            None => self.queries.load(&index, None)?,
+            None if self.queries.are_given() => self.queries.load(&index, None)?,
+            None => Queries::without_vectors(),
         };
+        let keywords = self.hybrid.keywords(&index, &queries, self.keywords.as_deref())?;
         let count = queries.ids.len();
         ensure!(
             self.after.is_none() || count == 1,
             "--after goes on from one query's hit, but there are {count} queries"
         );
         let is_run = self.format == Format::Trec;
-        let mut found = queries.search(&index, &options, self.per_text || is_run)?;
+        let mut found = queries.search(&index, keywords.as_deref(), &options, self.per_text || is_run)?;
         if self.report {
             tell(format_args!("{}", log.report().to_json()));
         }
         if log.report().outcome == Outcome::OutOfTime {
             tell(format_args!("note: the time budget cut a search short, so it may have missed better results"));
         }
-        if is_run { queries.require_distinct_ids() } else { queries.mark(&mut found) }?;
+        if is_run { queries.require_distinct_ids() } else { queries.mark(keywords.as_deref(), &mut found) }?;
         if self.full {
             found.iter_mut().flatten().filter_map(|row| row.passage.as_mut()).for_each(Passage::show_whole);
         }

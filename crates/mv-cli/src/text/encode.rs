@@ -12,7 +12,6 @@ use mv_input::{Options, Role, read_texts};
 use super::add::titled;
 use super::files::{is_files, read_files};
 use super::npz::Archive;
-use super::search::row;
 use super::{length, load_options};
 use crate::commands::{encode, rerank};
 use crate::model::Encoder;
@@ -65,7 +64,7 @@ pub fn rerank(args: &rerank::Args) -> Result<Vec<Row>> {
     let named = |Ranked { position, mut hit, .. }| {
         hit.id.clone_from(&texts[position].id);
         hit.metadata.clone_from(&texts[position].metadata);
-        row(hit)
+        Row::from(hit)
     };
     Ok(ranked.into_iter().map(named).collect())
 }

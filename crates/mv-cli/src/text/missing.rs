@@ -1,14 +1,13 @@
-//! Takes the place of `mod.rs` in a build without the feature `text`. Such a build cannot tell which passages belong
-//! together, so it neither changes nor searches an index of texts.
+//! Takes the place of `mod.rs` in a build without the feature `text`.
 
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use mv_index::Index;
 use mv_index::metrics::Latency;
-use mv_index::{Hit, Index, SearchOptions, Writer};
+use mv_index::passages::{Marks, TextHit};
 use mv_input::Options;
-use serde_json::Value;
 
 use crate::commands::add::{Adding, TextFiles};
 use crate::commands::{encode, rerank, sync};
@@ -17,10 +16,6 @@ use crate::progress::Bar;
 use crate::results::Row;
 
 const MISSING: &str = "this build has no text support; build with the feature `text`";
-
-pub fn require_support(index: &Index) -> Result<()> {
-    index.options()?.model.map_or(Ok(()), |_| bail!(MISSING))
-}
 
 pub fn add(_: &Adding, _: &Path, _: &TextFiles, _: &Options) -> Result<(Index, String)> {
     bail!(MISSING)
@@ -46,24 +41,6 @@ pub fn read_files(_: &Path, _: Option<&Index>) -> Result<Vec<(String, String)>> 
     bail!(MISSING)
 }
 
-pub fn delete(writer: &mut Writer, id: &str) -> mv_index::Result<bool> {
-    writer.delete(id)
-}
-
-pub fn search(index: &Index, queries: &[&[f32]], options: &SearchOptions, _per_text: bool) -> Result<Vec<Vec<Row>>> {
-    require_support(index)?;
-    Ok(index.search_batch(queries, options)?.into_iter().map(|hits| hits.into_iter().map(row).collect()).collect())
-}
-
-pub fn best_texts(_: &Index, _: &[f32], found: Vec<Hit>, options: &SearchOptions) -> Result<Vec<Row>> {
-    Ok(found.into_iter().take(options.k).map(row).collect())
-}
-
-fn row(Hit { id, score, normalized_score, metadata, .. }: Hit) -> Row {
-    let metadata = if let Some(Value::Object(fields)) = metadata { fields } else { Default::default() };
-    Row { id, score, normalized_score, metadata, passage: None }
-}
-
 pub enum Questions {}
 
 impl Questions {
@@ -79,7 +56,11 @@ impl Questions {
         match *self {}
     }
 
-    pub fn mark(&self, _: &mut [Vec<Row>]) -> Result<()> {
+    pub fn texts(&self) -> Vec<&str> {
+        match *self {}
+    }
+
+    pub fn marks(&self, _: usize, _: &TextHit) -> Result<Marks> {
         match *self {}
     }
 }

@@ -13,10 +13,9 @@ pub use add::add;
 use anyhow::{Context, Result};
 pub use encode::{encode, rerank};
 pub use files::{is_files, read_files};
-pub use mv_index::text::delete;
 use mv_index::text::{self, Length, LoadOptions, Model, TextIndex, load_model_with};
 use mv_index::{Error, Index, IndexOptions};
-pub use search::{Questions, best_texts, search};
+pub use search::Questions;
 pub use sync::sync;
 
 use crate::model::{ModelChoice, Precision};

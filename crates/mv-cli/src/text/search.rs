@@ -1,49 +1,13 @@
-//! Questions in, and passages out.
-
-use std::ops::Range;
+//! Questions, with the model that encoded them.
 
 use anyhow::Result;
+use mv_index::Index;
 use mv_index::metrics::Latency;
-use mv_index::text::{Marks, Per, Question, TextHit, TextIndex};
-use mv_index::{Hit, Index, SearchOptions};
+use mv_index::text::{Marks, Question, TextHit, TextIndex};
 
 use crate::model::ModelChoice;
 use crate::progress::Bar;
-use crate::results::{InFile, Passage, Row};
 use crate::terminal::tell;
-
-pub fn search(index: &Index, queries: &[&[f32]], options: &SearchOptions, per_text: bool) -> Result<Vec<Vec<Row>>> {
-    let found = mv_index::text::search(index, queries, options, if per_text { Per::Text } else { Per::Passage })?;
-    Ok(found.into_iter().map(|hits| hits.into_iter().map(row).collect()).collect())
-}
-
-/// The best texts, given the passages that a search with these options `found`.
-pub fn best_texts(index: &Index, query: &[f32], found: Vec<Hit>, options: &SearchOptions) -> Result<Vec<Row>> {
-    Ok(mv_index::text::best_texts(index, query, found, options)?.into_iter().map(row).collect())
-}
-
-pub(super) fn row(hit: TextHit) -> Row {
-    Row {
-        id: hit.id.clone(),
-        score: hit.score,
-        normalized_score: hit.normalized_score,
-        metadata: hit.metadata.clone(),
-        passage: (!hit.text.is_empty()).then(|| passage(Marks::plain(&hit), hit)),
-    }
-}
-
-fn passage(marks: Marks, hit: TextHit) -> Passage {
-    let pair = |range: &Range<usize>| [range.start, range.end];
-    let file = marks.location.map(|location| InFile {
-        path: location.path,
-        line: location.line,
-        start: location.passage.start,
-        end: location.passage.end,
-        file_highlights: location.highlights.iter().map(pair).collect(),
-    });
-    let (highlights, snippet) = (marks.highlights.iter().map(pair).collect(), pair(&marks.snippet));
-    Passage { passage: hit.passage, text: hit.text.clone(), highlights, snippet, file, hit }
-}
 
 pub struct Questions {
     index: TextIndex,
@@ -68,14 +32,12 @@ impl Questions {
         Ok(self.index.encoding_latency(&self.encoded)?)
     }
 
-    pub fn mark(&self, results: &mut [Vec<Row>]) -> Result<()> {
-        for (question, rows) in self.encoded.iter().zip(results) {
-            for row in rows {
-                if let Some(Passage { hit, .. }) = row.passage.take() {
-                    row.passage = Some(passage(self.index.marks(question, &hit)?, hit));
-                }
-            }
-        }
-        Ok(())
+    pub fn texts(&self) -> Vec<&str> {
+        self.encoded.iter().map(Question::text).collect()
+    }
+
+    /// For a hit of the question at this position.
+    pub fn marks(&self, at: usize, hit: &TextHit) -> Result<Marks> {
+        Ok(self.index.marks(&self.encoded[at], hit)?)
     }
 }

@@ -41,3 +41,11 @@ fn the_sync_page() {
     shell.write("notes/kitchen/bread.md", "Yeast and sugar.");
     run_examples(&shell, include_str!("../../../../docs/sync.md"));
 }
+
+#[test]
+fn the_keywords_page() {
+    let shell = Shell::new();
+    shell.generate(40, 3);
+    shell.lines("pages.jsonl", vec![json!({"text": "The pump stops."}); 40]);
+    run_examples(&shell, include_str!("../../../../docs/keywords.md"));
+}

@@ -6,6 +6,7 @@ mod docs;
 #[cfg(feature = "text")]
 mod folders;
 mod items;
+mod keywords;
 #[cfg(feature = "text")]
 mod layouts;
 mod measure;

@@ -17,7 +17,7 @@ pub(crate) const SPREAD_SPAN: f32 = 2.0;
 pub(crate) const SOUGHT_HOLDERS: u64 = 3;
 /// The highest possible BM25 counts as at most so many standard deviations, which it would pass without bound where
 /// only the sought documents match.
-pub(crate) const MOST_DEVIATIONS: f32 = 250.0;
+pub(crate) const MOST_DEVIATIONS: f32 = 500.0;
 
 /// For each candidate that the vectors found, so many of the best matches of the keywords join them.
 pub(crate) const MATCHES_PER_CANDIDATE: f32 = 0.5;

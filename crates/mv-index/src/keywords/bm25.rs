@@ -1,11 +1,9 @@
 //! The BM25 of every document that holds a keyword.
 
-use super::KeywordStatistics;
 use super::asked::asked_terms;
 use super::inverted::Totals;
+use super::{KeywordStatistics, Keywords};
 use crate::constants::keywords::{LENGTH_PENALTY, SATURATION};
-use crate::error::require;
-use crate::limits::MAX_KEYWORD_BYTES;
 use crate::snapshot::{Part, Snapshot, all_ones};
 use crate::storage::terms::{Posting, Postings};
 use crate::{Error, Result};
@@ -87,10 +85,9 @@ pub(crate) struct Bm25 {
 }
 
 impl<'a> Lookup<'a> {
-    pub(crate) fn new(snapshot: &'a Snapshot, keywords: &str) -> Result<Self> {
-        let bytes = keywords.len();
-        require!(bytes <= MAX_KEYWORD_BYTES, "the keywords take {bytes} bytes, and the limit is {MAX_KEYWORD_BYTES}");
-        let asked = asked_terms(keywords);
+    pub(crate) fn new(snapshot: &'a Snapshot, keywords: &Keywords) -> Result<Self> {
+        keywords.validate()?;
+        let asked = asked_terms(keywords.text);
         let parts = snapshot.parts.iter().map(|part| PartTerms::find(part, asked.keys())).collect::<Result<_>>()?;
         Ok(Self { repeats: asked.into_values().collect(), parts })
     }

@@ -37,13 +37,14 @@ impl Index {
     ) -> Result<KeywordStatistics> {
         let snapshot = self.snapshot()?;
         let query = Query::new(query, options.weights, options.gamma, snapshot.options())?;
-        keyword_statistics(&snapshot, &Lookup::new(&snapshot, keywords)?, &query)
+        keyword_statistics(&snapshot, &Lookup::new(&snapshot, &Keywords::new(keywords))?, &query)
     }
 
     /// What to tell the user if keywords can match none of the documents, whichever they are.
     pub fn keyword_advice(&self) -> Result<Option<&'static str>> {
         let snapshot = self.snapshot()?;
-        let is_in_vain = snapshot.documents() > 0 && Lookup::new(&snapshot, "")?.statistics()?.texts == 0;
+        let is_in_vain =
+            snapshot.documents() > 0 && Lookup::new(&snapshot, &Keywords::new(""))?.statistics()?.texts == 0;
         Ok(is_in_vain.then_some("no document has a text, so keywords match nothing; add the vectors with their texts"))
     }
 }

@@ -31,6 +31,10 @@ pub(crate) use calls::require_one_each;
 pub(crate) use inverted::{Inverted, Inverter};
 pub use statistics::KeywordStatistics;
 
+use crate::Result;
+use crate::error::require;
+use crate::limits::{MAX_KEYWORD_BYTES, MAX_MAGNITUDE};
+
 /// The words of a search; see [`SearchOptions::keywords`](crate::SearchOptions::keywords).
 #[derive(Clone, Copy, Debug)]
 pub struct Keywords<'a> {
@@ -49,5 +53,16 @@ impl<'a> Keywords<'a> {
     /// With the default weight.
     pub fn new(text: &'a str) -> Self {
         Self { text, weight: Self::DEFAULT_WEIGHT, statistics: None }
+    }
+
+    /// Refuses what a search would, for a caller that wants to know sooner.
+    pub fn validate(&self) -> Result<()> {
+        let (bytes, weight) = (self.text.len(), self.weight);
+        require!(bytes <= MAX_KEYWORD_BYTES, "the keywords take {bytes} bytes, and the limit is {MAX_KEYWORD_BYTES}");
+        require!(
+            (0.0..=MAX_MAGNITUDE).contains(&weight),
+            "the keywords' weight must be from 0 to {MAX_MAGNITUDE:e}, not {weight}"
+        );
+        Ok(())
     }
 }

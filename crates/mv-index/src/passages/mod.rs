@@ -30,7 +30,8 @@ pub(crate) const RESERVED_FIELDS: [&str; 3] = [TEXT_FIELD, SOURCE_FIELD, FILE_FI
 /// No text's id may hold it, so a passage's id is never another text's.
 pub(crate) const SEPARATOR: char = '\u{1f}';
 
-pub(crate) fn passage_id(id: &str, passage: usize) -> String {
+/// The id of the document that holds this passage of a text, counted from 0.
+pub fn passage_id(id: &str, passage: usize) -> String {
     if passage == 0 { id.to_owned() } else { format!("{id}{SEPARATOR}{passage}") }
 }
 

@@ -10,9 +10,7 @@ use super::groups::in_final_order;
 use super::page::{Pages, Ranking};
 use super::{Allowed, Query, Rescorer, Scored, Search};
 use crate::constants::keywords::{MATCHES_PER_CANDIDATE, SPREAD_DOCUMENTS, SPREAD_OUTLIERS, SPREAD_SPAN};
-use crate::error::require;
 use crate::keywords::{Bm25, Lookup};
-use crate::limits::MAX_MAGNITUDE;
 use crate::snapshot::{Address, Snapshot};
 use crate::{KeywordStatistics, Keywords, Result};
 
@@ -29,12 +27,8 @@ pub(crate) struct Bonus {
 
 impl Bonus {
     pub(crate) fn new(snapshot: &Snapshot, query: &Query, keywords: &Keywords) -> Result<Self> {
-        let Keywords { text, weight, statistics } = *keywords;
-        require!(
-            (0.0..=MAX_MAGNITUDE).contains(&weight),
-            "the keywords' weight must be from 0 to {MAX_MAGNITUDE:e}, not {weight}"
-        );
-        let lookup = Lookup::new(snapshot, text)?;
+        let Keywords { weight, statistics, .. } = *keywords;
+        let lookup = Lookup::new(snapshot, keywords)?;
         let statistics = statistics.cloned().map_or_else(|| keyword_statistics(snapshot, &lookup, query), Ok)?;
         let bm25 = lookup.score(&statistics)?;
         // Where the vectors tell no documents apart, any unit leaves the order to the keywords.

@@ -12,7 +12,7 @@ from ._native import VERSION as __version__
 from ._native import Hit, edge_weight
 from ._results import Document, Info, Match, Recall, Reported, SearchReport
 from ._similarity import maxsim, usim
-from ._text import Location, Skipped, Synced, TextHit
+from ._text import Location, Skipped, Synced
 from .errors import (
     CorruptIndexError,
     Error,
@@ -28,6 +28,9 @@ from .errors import (
     StorageError,
     UnknownIdError,
 )
+
+TextHit = Hit
+"""The name that release 0.1.0 gave the hits of a question."""
 
 __all__ = [
     "CorruptIndexError",

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._inputs import Vectors, as_array, is_listing
+from ._inputs import Vectors, as_array, is_listing, unwrapped
 from .errors import InputTypeError, InvalidInputError
 
 Chunk: TypeAlias = list[NDArray[Any]]
@@ -42,6 +42,7 @@ class Batch:
     ) -> None:
         self._dim, self._has_padding, self._name = dim, metric != "l2", name
         self._lengths = None if doclens is None else _as_lengths(doclens)
+        vectors = unwrapped(vectors)
         shape = tuple(getattr(vectors, "shape", ()))
         self._is_array = len(shape) > 1
         if self._is_array:

@@ -5,10 +5,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, cast
 
+import numpy as np
+from numpy.typing import NDArray
+
 from . import _native
 from ._batch import Batch, count_in
-from ._inputs import Ids, Metadata, Vectors, as_array, as_ids, as_new_ids, as_strings, metadata_json, metadata_list
+from ._inputs import (
+    Ids,
+    Metadata,
+    Vectors,
+    as_array,
+    as_ids,
+    as_new_ids,
+    as_strings,
+    metadata_json,
+    metadata_list,
+    unwrapped,
+)
 from ._items import ItemCalls
+from ._keywords import Keywords, Texts, as_words, no_queries, text_list
 from ._model import ModelLike, as_model
 from ._results import Document, Info, Match, Recall, recall_from
 from ._text import TextCalls
@@ -17,6 +32,7 @@ from .errors import InputTypeError, InvalidInputError, UnknownIdError
 
 def _listed(queries: Vectors) -> Vectors:
     """An array as it is, and anything else as a list of queries."""
+    queries = unwrapped(queries)
     if isinstance(queries, str):
         return [queries]
     return list(queries) if isinstance(queries, Iterable) and len(getattr(queries, "shape", ())) < 2 else queries
@@ -81,6 +97,7 @@ class Index(TextCalls, ItemCalls):
         doclens: Vectors | None = None,
         metadata: Iterable[Metadata] | Metadata = None,
         *,
+        texts: Texts = None,
         pool_factor: int = 1,
     ) -> None:
         """Adds documents, replacing any with the same ids.
@@ -89,19 +106,20 @@ class Index(TextCalls, ItemCalls):
         vectors: a list of `(n, dim)` arrays; a zero-padded `(documents, n, dim)` array; or `(rows, dim)`, cut up by
             `doclens` or else one row for each id. It is read in chunks, so a memory map may be of any size.
         metadata: a JSON-like dict, or None, for each document.
+        texts: a string, or None, for each document. Keywords search it, and hits show it.
         pool_factor: clusters each document's vectors, and keeps about one in this many.
         """
         with self._writing() as writer:
-            self._add(writer, ids, vectors, doclens, metadata, pool_factor, is_all=True)
+            self._add(writer, ids, vectors, doclens, metadata, texts, pool_factor, is_all=True)
 
     def add_batches(self, batches: Iterable[Sequence[Any]], *, pool_factor: int = 1) -> None:
-        """Adds each `(ids, vectors)` or `(ids, vectors, metadata)`, as one write and in bounded memory."""
+        """Adds each `(ids, vectors[, metadata[, texts]])`, as one write and in bounded memory."""
         with self._writing() as writer:
             for batch in batches:
-                if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
-                    raise InputTypeError("each batch must be (ids, vectors) or (ids, vectors, metadata)")
-                metadata = batch[2] if len(batch) == 3 else None
-                self._add(writer, batch[0], batch[1], None, metadata, pool_factor, is_all=False)
+                if not isinstance(batch, tuple | list) or not 2 <= len(batch) <= 4:
+                    raise InputTypeError("each batch must be (ids, vectors), and may go on with metadata and texts")
+                metadata, texts = (*batch[2:], None, None)[:2]
+                self._add(writer, batch[0], batch[1], None, metadata, texts, pool_factor, is_all=False)
 
     def compact(self) -> None:
         """Merges all segments, until no file holds deleted or replaced data. Searches and writes go on meanwhile."""
@@ -131,20 +149,38 @@ class Index(TextCalls, ItemCalls):
         *,
         params: Iterable[object] | None = None,
         doclens: Vectors | None = None,
+        keywords: Keywords = None,
+        keyword_weight: float | None = None,
         group_by: str | None = None,
         time_budget: float | None = None,
         report: bool = False,
-    ) -> list[list[Any]]:
-        """`search` for many queries, on all cores and one version. They take `add`'s layouts; weights apply to each."""
+    ) -> list[list[_native.Hit]]:
+        """`search` for many queries, on all cores and one version. They take `add`'s layouts; weights apply to each.
+
+        keywords: a list with a string for each query, one string for all, or True.
+        """
         request = _native.Request(k, ef, filter, subset, weights, gamma, exact, params, time_budget, report, group_by)
+        if queries is None:
+            queries, keywords = no_queries(keywords, self.dim)
         queries = _listed(queries)
         if isinstance(queries, list) and any(isinstance(query, str) for query in queries):
-            return request.with_report(self._search_texts(as_strings(queries, "a batch's questions"), request))
-        return request.with_report(self._search_batch(self._queries(queries, doclens), request))
+            questions = as_strings(queries, "a batch's questions")
+            words = as_words(keywords, keyword_weight, len(questions), questions)
+            return request.with_report(self._search_texts(questions, request, words))
+        batch = self._queries(queries, doclens)
+        words = as_words(keywords, keyword_weight, len(batch), None if len(batch) else [])
+        return request.with_report(self._search_batch(batch, request, words))
 
     def explain(self, query: Vectors, id: str) -> list[Match]:
         """For each row of the query, the row of this document that it matches best. Padding scores zero."""
         return [Match(*best) for best in self._explain(query, *as_ids([id]))]
+
+    def similarity_map(self, query: Vectors, id: str, *, passage: int = 0) -> NDArray[np.float32]:
+        """The similarity of each row of the query with each row of this document as it was added, for heat maps.
+
+        Padding scores zero, and a pooled row as the vector that it went into. For a text, `passage` is a hit's.
+        """
+        return self._similarity_map(query, as_ids([id])[0], passage)
 
     def measure_recall(self, queries: Vectors, k: int = 10, ef: int | None = None) -> Recall:
         """The recall of searches for these queries at `ef`, or at the default effort. It scans once for each."""
@@ -183,6 +219,7 @@ class Index(TextCalls, ItemCalls):
         vectors: Vectors,
         doclens: Vectors | None,
         metadata: Iterable[Metadata] | Metadata,
+        texts: Texts,
         pool_factor: int,
         is_all: bool,
     ) -> None:
@@ -193,12 +230,13 @@ class Index(TextCalls, ItemCalls):
         if len(batch) != len(names):
             given = "vectors; give doclens to group them" if batch.is_flat and doclens is None else "documents"
             raise InvalidInputError(f"there are {len(names)} ids but {len(batch)} {given}")
-        entries = metadata_list(metadata, len(names))
+        entries, own_texts = metadata_list(metadata, len(names)), text_list(texts, names)
         end = 0
         for chunk in batch:
             start, end = end, end + count_in(chunk)
-            json = list(map(metadata_json, entries[start:end], names[start:end]))
-            writer.add(names[start:end], chunk, json, pool_factor, len(names) if is_all else 0)
+            json = map(metadata_json, entries[start:end], names[start:end])
+            fields = list(zip(json, own_texts[start:end], strict=True))
+            writer.add(names[start:end], chunk, fields, pool_factor, len(names) if is_all else 0)
 
     def _queries(self, queries: Vectors, doclens: Vectors | None = None) -> Batch:
         queries = _listed(queries)

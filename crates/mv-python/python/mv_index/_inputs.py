@@ -23,8 +23,14 @@ After: TypeAlias = Any
 _NATIVE_TYPES = (np.dtype(np.float32), np.dtype(np.float16))
 
 
+def unwrapped(values: Vectors) -> Vectors:
+    """The retrieval models of transformers, such as ColPali, give their tensor as a field of a dict."""
+    return values["embeddings"] if isinstance(values, Mapping) and "embeddings" in values else values
+
+
 def as_array(values: Vectors, what: str) -> NDArray[Any]:
     """Aligned f32 or f16 in C order, copied only if it is not that already. `what` names it in errors."""
+    values = unwrapped(values)
     shape: tuple[int, ...] = getattr(values, "shape", ())
     # Before the copy, since a broadcast array of any size takes no memory until then.
     if len(shape) > 1 and shape[-2] > MAX_DOCUMENT_VECTORS:

@@ -9,29 +9,59 @@ from typing_extensions import Self
 
 from ._batch import Chunk
 from ._inputs import After, Ids, Vectors
+from ._keywords import Keywords
 from ._results import Reported, Result
-from ._text import TextHit
+from ._text import Location
 
 MAX_DOCUMENT_VECTORS: int
 VERSION: str
 
 @final
 class Hit:
-    """A document that a search found."""
+    """A document or a text that a search found. `dict(hit)` and `hit.to_dict()` give its fields as plain values."""
 
     def __new__(
-        cls, id: str, score: float, normalized_score: float, metadata: dict[str, Any] | None = None
+        cls,
+        id: str,
+        score: float,
+        normalized_score: float,
+        metadata: dict[str, Any] | None = None,
+        passage: int = 0,
+        text: str = "",
+        highlights: list[tuple[int, int]] = ...,
+        snippet: tuple[int, int] = (0, 0),
+        location: Location | None = None,
     ) -> Self: ...
     @property
     def id(self) -> str: ...
     @property
     def score(self) -> float:
-        """Its MaxSim (or USim) with the query, from its stored codes. Higher is better."""
+        """Its MaxSim (or USim) with the query, and any bonus for keywords; or its BM25 alone. Higher is better."""
     @property
     def normalized_score(self) -> float:
         """The score over the query's total weight, which compares across queries."""
     @property
-    def metadata(self) -> dict[str, Any] | None: ...
+    def metadata(self) -> dict[str, Any] | Any:
+        """Without any, None from a search by vectors alone, and otherwise empty."""
+    @property
+    def passage(self) -> int:
+        """The passage's place among its text's passages, from 0."""
+    @property
+    def text(self) -> str:
+        """The passage, or the text that the vectors were added with. Empty if there is neither."""
+    @property
+    def highlights(self) -> list[tuple[int, int]]:
+        """The words that a question or keywords matched, as `text[start:end]`, in order."""
+    @property
+    def snippet(self) -> tuple[int, int]:
+        """A short stretch around the best of them, likewise."""
+    @property
+    def location(self) -> Location | None:
+        """For a text from a file."""
+    def to_dict(self) -> dict[str, Any]:
+        """All its fields, as values that `json.dumps` takes."""
+    def keys(self) -> list[str]: ...
+    def __getitem__(self, name: str, /) -> Any: ...
 
 class Reader:
     def __new__(cls, path: str | os.PathLike[str]) -> Self: ...
@@ -48,24 +78,6 @@ class Reader:
     def check(self) -> None:
         """Reads and checks every file. CorruptIndexError names a damaged one."""
     @overload
-    def search(  # type: ignore[overload-overlap]
-        self,
-        query: str,
-        k: int = 10,
-        ef: int | None = None,
-        filter: str | None = None,
-        subset: Ids | None = None,
-        weights: Vectors | None = None,
-        gamma: int = 1,
-        exact: bool = False,
-        *,
-        params: Iterable[object] | None = None,
-        group_by: str | None = None,
-        after: After = None,
-        time_budget: None = None,
-        report: Literal[False] = False,
-    ) -> list[TextHit]: ...
-    @overload
     def search(
         self,
         query: object,
@@ -78,12 +90,14 @@ class Reader:
         exact: bool = False,
         *,
         params: Iterable[object] | None = None,
+        keywords: Keywords = None,
+        keyword_weight: float | None = None,
         group_by: str | None = None,
         after: After = None,
         time_budget: None = None,
         report: Literal[False] = False,
     ) -> list[Hit]:
-        """The best `k` documents for a query, best first: Hits for vectors, and TextHits for a question."""
+        """The best `k` documents for vectors or a question, for keywords, or for both; best first."""
     @overload
     def search(
         self,
@@ -97,25 +111,32 @@ class Reader:
         exact: bool = False,
         *,
         params: Iterable[object] | None = None,
+        keywords: Keywords = None,
+        keyword_weight: float | None = None,
         group_by: str | None = None,
         after: After = None,
         time_budget: float | None = None,
         report: bool = False,
-    ) -> Reported[Any]:
+    ) -> Reported[Hit]:
         """With a time budget in seconds, or with `report`, the list also tells what the search did."""
     def rerank(self, query: Vectors | str, ids: Ids, *, weights: Vectors | None = None, gamma: int = 1) -> list[Hit]:
         """The documents with these ids, each once, best first."""
     def _document_ids(self) -> list[str]: ...
-    def _search_batch(self, chunks: Iterable[Chunk], request: Request) -> list[list[Hit]]: ...
+    def _search_batch(
+        self, chunks: Iterable[Chunk], request: Request, words: Words | None = None
+    ) -> list[list[Hit]]: ...
     def _explain(self, query: Vectors | str, id: str) -> list[tuple[int, float]]: ...
-    def _get(self, id: str) -> tuple[NDArray[np.float32], dict[str, Any] | None] | None: ...
+    def _similarity_map(self, query: Vectors | str, id: str, passage: int) -> NDArray[np.float32]: ...
+    def _get(self, id: str) -> tuple[NDArray[np.float32], dict[str, Any] | None, str | None] | None: ...
     def _measure_recall(self, queries: Chunk, k: int, ef: int | None) -> dict[str, Any]: ...
     def _info(self) -> dict[str, Any]: ...
 
 @final
 class Writer:
     def __new__(cls, reader: Reader, has_texts: bool) -> Self: ...
-    def add(self, ids: list[str], chunk: Chunk, metadata: list[str | None], pool_factor: int, total: int) -> None: ...
+    def add(
+        self, ids: list[str], chunk: Chunk, fields: list[tuple[str | None, str | None]], pool_factor: int, total: int
+    ) -> None: ...
     def compact(self) -> None: ...
     def tune(self, queries: Chunk, target_recall: float | None) -> None: ...
     def commit(self) -> None: ...
@@ -152,6 +173,11 @@ class Request:
     def with_report(self, results: list[Result]) -> list[Result]: ...
 
 @final
+class Words:
+    def __new__(cls, texts: list[str], weight: float | None, statistics: list[list[str]] = ...) -> Self: ...
+    def statistics(self, reader: Reader, queries: Chunk, request: Request) -> list[str]: ...
+
+@final
 class Model:
     def __new__(cls, name_or_folder: str | os.PathLike[str], precision: str | None) -> Self: ...
     @property
@@ -186,7 +212,7 @@ class TextIndex:
         pool_factor: int,
     ) -> int: ...
     def encode_query(self, question: str) -> NDArray[np.float32]: ...
-    def search(self, questions: list[str], request: Request) -> list[list[dict[str, Any]]]: ...
+    def search(self, questions: list[str], request: Request, words: Words | None) -> list[list[Hit]]: ...
 
 def sync(
     reader: Reader, loaded: TextIndex | None, folder: str | os.PathLike[str], arguments: dict[str, Any]

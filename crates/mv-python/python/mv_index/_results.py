@@ -14,6 +14,7 @@ class Document:
     id: str
     vectors: NDArray[np.float32]
     metadata: dict[str, Any] | None
+    text: str | None = None
 
 
 class Match(NamedTuple):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -31,25 +31,9 @@ class Location:
     end: int
     highlights: list[tuple[int, int]]
 
-
-@dataclass(frozen=True)
-class TextHit:
-    """A text that a search found, with its best passage and that passage's score."""
-
-    id: str
-    score: float
-    normalized_score: float
-    metadata: dict[str, Any]
-    passage: int
-    """The passage's place among the text's passages, from 0."""
-    text: str
-    """The passage."""
-    highlights: list[tuple[int, int]]
-    """The words that the question matched, as `text[start:end]`, in order."""
-    snippet: tuple[int, int] = (0, 0)
-    """A short stretch around the best of them, likewise."""
-    location: Location | None = None
-    """For a text from a file."""
+    def to_dict(self) -> dict[str, Any]:
+        """Its fields, with the path as a string."""
+        return {**asdict(self), "path": str(self.path)}
 
 
 class Skipped(NamedTuple):
@@ -70,17 +54,6 @@ class Synced:
     removed: int
     unchanged: int
     skipped: list[Skipped]
-
-
-def _with_pairs(fields: dict[str, Any]) -> dict[str, Any]:
-    return {**fields, "highlights": [tuple(pair) for pair in fields["highlights"]]}
-
-
-def _text_hit(fields: dict[str, Any]) -> TextHit:
-    fields["snippet"] = tuple(fields["snippet"])
-    if (place := fields["location"]) is not None:
-        fields["location"] = Location(**{**_with_pairs(place), "path": Path(place["path"])})
-    return TextHit(**_with_pairs(fields))
 
 
 class TextCalls(Writable):
@@ -168,6 +141,8 @@ class TextCalls(Writable):
             self._loaded = _native.TextIndex(self, None)
         return self._loaded
 
-    def _search_texts(self, questions: list[str], request: _native.Request) -> list[list[TextHit]]:
+    def _search_texts(
+        self, questions: list[str], request: _native.Request, words: _native.Words | None
+    ) -> list[list[_native.Hit]]:
         questions = checked_texts(questions, "query")
-        return [list(map(_text_hit, found)) for found in self._texts().search(questions, request)]
+        return self._texts().search(questions, request, words)

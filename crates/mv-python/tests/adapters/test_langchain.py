@@ -5,6 +5,7 @@ import pytest
 from langchain_core.embeddings import Embeddings
 from langchain_tests.integration_tests import VectorStoreIntegrationTests
 
+import mv_index
 from mv_index.langchain import MvVectorStore
 
 
@@ -37,3 +38,15 @@ def test_a_models_name_as_the_embedder(texts, tmp_path):
     assert [found.id for found in store.similarity_search("moon")] == ["b", "a"]
     store.delete(["b"])
     assert [found.page_content for found in store.similarity_search("moon")] == ["The cat."]
+
+
+def test_keywords_also_find_what_release_0_1_0_stored(tmp_path):
+    store = MvVectorStore.from_texts(["red fox", "blue whales"], VectorPerWord(), ids=["fox", "whale"], path=tmp_path)
+    old = {"_page_content": "grey whales", "n": 1}
+    mv_index.Index.open(tmp_path).add("old", VectorPerWord().embed_query("grey whales"), metadata=old)
+    found = [(each.id, each.page_content, each.metadata) for each in store.keyword_search("Grey whale")]
+    assert found == [("old", "grey whales", {"n": 1}), ("whale", "blue whales", {})]
+    retriever = store.as_retriever(search_kwargs={"k": 1, "keywords": True})
+    assert [each.id for each in retriever.invoke("foxes")] == ["fox"]
+    store.delete(filter="n = ?", params=[1])
+    assert [each.id for each in store.keyword_search("whale")] == ["whale"]

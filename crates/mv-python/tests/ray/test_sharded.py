@@ -206,3 +206,28 @@ def test_joins_the_cluster_that_ray_address_names(index):
     environment = {**os.environ, "RAY_ADDRESS": ray.get_runtime_context().gcs_address}
     printed = subprocess.check_output([sys.executable, "-c", script, index.path], env=environment, text=True)
     assert f"joined {ray.nodes()[0]['NodeID']} 60" in printed
+
+
+def test_keywords_score_as_in_one_index(index, single):
+    texts = [f"E{at} " + "pump " * (at % 4) + "valve " * (at // 20) if at % 9 else None for at in range(60)]
+    for each in (index, single):
+        each.add(IDS, DOCUMENTS, metadata=METADATA, texts=texts, pool_factor=2)
+    words = ["pumps valve", "E7", "missing"]
+    assert index.search_batch(None, keywords=words) == single.search_batch(None, keywords=words)
+    options = {"keywords": "pumps valve", "k": 3, "group_by": "in a"}
+    last = index.search(None, **options)[-1]
+    assert index.search(None, after=last, **options) == single.search(None, after=last, **options) != []
+
+    # Each shard measures the vectors' spread on its own documents, and all use the mean.
+    found = index.search(QUERIES[0], 60, keywords="pump")
+    plain = {hit.id: hit.score for hit in index.search(QUERIES[0], 60)}
+    bm25 = {hit.id: hit.score for hit in single.search(None, 60, keywords="pump")}
+    factors = [(hit.score - plain[hit.id]) / bm25[hit.id] for hit in found if hit.id in bm25]
+    assert factors == pytest.approx([factors[0]] * len(bm25), rel=1e-3) and factors[0] > 0
+    assert [hits[0].id for hits in index.search_batch(QUERIES[:2], keywords=["E7", "E8"])] == ["d7", "d8"]
+
+    assert index.similarity_map(QUERIES[0], "d3") == pytest.approx(single.similarity_map(QUERIES[0], "d3"))
+    with pytest.raises(mv_index.UnknownIdError):
+        index.similarity_map(QUERIES[0], "missing")
+    with pytest.raises(mv_index.InvalidInputError, match="weight"):
+        index.search(QUERIES[0], keywords="pump", keyword_weight=-1)

@@ -13,6 +13,7 @@ use mv_input::{Repeats, Source, read_qrels};
 use report::Report;
 
 use crate::documents::{self, VectorFiles};
+use crate::keywords::Hybrid;
 use crate::progress::Bar;
 use crate::queries::QueryFiles;
 use crate::reading::Reading;
@@ -33,6 +34,8 @@ pub struct Args {
     /// Relevance labels, in BEIR's, TREC's or LoTTE's format
     #[arg(long, value_name = "FILE")]
     qrels: Option<PathBuf>,
+    #[command(flatten)]
+    hybrid: Hybrid,
     /// Draw recall against latency
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
@@ -54,6 +57,8 @@ impl Args {
         let qrels = self.qrels.as_deref().map(read_qrels).transpose()?;
         let (queries, bar) = (self.queries.load(&index, qrels.as_ref())?, Bar::new());
         qrels.iter().try_for_each(|qrels| labels::check(&index, &queries, qrels))?;
+        let keywords = self.hybrid.keywords(&index, &queries, None)?;
+        ensure!(keywords.is_none() || qrels.is_some(), "--hybrid is judged by labels, so give --qrels");
 
         let vectors = queries.vectors();
         bar.show("exact search", 0, 0);
@@ -65,7 +70,9 @@ impl Args {
         let options = SearchOptions { ef: self.ef, ..SearchOptions::top(self.k) };
         let report = Report {
             points: curve(&index, &vectors, &truth, self.ef)?,
-            quality: qrels.map(|qrels| labels::compare(&index, &queries, &qrels, &truth, &options)).transpose()?,
+            quality: qrels
+                .map(|qrels| labels::compare(&index, &queries, keywords.as_deref(), &qrels, &truth, &options))
+                .transpose()?,
             encoding: queries.encoding_latency()?,
             info: index.info()?,
         };

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 use indicatif::DecimalBytes;
 use mv_index::Info;
-use mv_index::metrics::{Latency, Point};
+use mv_index::metrics::{Latency, Point, Quality};
 use serde_json::{Value, json};
 
 use super::labels::Comparison;
@@ -77,12 +77,13 @@ fn spread(Latency { mean, p50, p95, p99, .. }: &Latency) -> String {
 }
 
 fn print_quality(out: &mut dyn Write, quality: &Comparison, k: usize) -> Result<()> {
-    let Comparison { search, exact, exact_from } = quality;
+    let Comparison { search, exact, hybrid, exact_from } = quality;
     field(out, "labelled", format_args!("{} queries; exact search is on {exact_from}", search.queries))?;
-    let rows =
-        [("nDCG", search.ndcg, exact.ndcg), ("MRR", search.mrr, exact.mrr), ("Success", search.success, exact.success)];
-    for (name, search, exact) in rows {
-        field(out, &format!("{name}@{k}"), format_args!("{search:.4} (exact search {exact:.4})"))?;
+    let measures = |quality: &Quality| [quality.ndcg, quality.mrr, quality.success];
+    for (at, name) in ["nDCG", "MRR", "Success"].into_iter().enumerate() {
+        let (search, exact) = (measures(search)[at], measures(exact)[at]);
+        let hybrid = hybrid.as_ref().map(|hybrid| format!("; hybrid {:.4}", measures(hybrid)[at])).unwrap_or_default();
+        field(out, &format!("{name}@{k}"), format_args!("{search:.4} (exact search {exact:.4}){hybrid}"))?;
     }
     Ok(())
 }

@@ -1,10 +1,9 @@
 """Staging a Ray Dataset: its tasks sort the rows by shard into files of the shared folder."""
 
 import uuid
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,11 +16,16 @@ from ._packed import PackedDocuments
 from ._split import splitting
 
 
-def stage(
-    dataset: Any, layout: Layout, folder: Path, columns: Sequence[str], pool_factor: int
-) -> dict[int, list[Path]]:
-    """Each shard's files. `columns` are the id's, the vectors' and any metadata's. Only names reach the driver."""
-    work = partial(_stage_block, layout, folder, list(columns), pool_factor)
+class Columns(NamedTuple):
+    id: str
+    vectors: str
+    text: str | None
+    metadata: list[str]
+
+
+def stage(dataset: Any, layout: Layout, folder: Path, columns: Columns, pool_factor: int) -> dict[int, list[Path]]:
+    """Each shard's files. Only names reach the driver."""
+    work = partial(_stage_block, layout, folder, columns, pool_factor)
     files: dict[int, list[Path]] = {}
     for row in dataset.map_batches(work, batch_format="pyarrow", batch_size=None).iter_rows():
         if row["shard"] < 0:
@@ -30,7 +34,7 @@ def stage(
     return files
 
 
-def _stage_block(layout: Layout, folder: Path, columns: list[str], pool_factor: int, table: Any) -> Any:
+def _stage_block(layout: Layout, folder: Path, columns: Columns, pool_factor: int, table: Any) -> Any:
     """A row of `shard` and `text` for each file; or shard -1 and the refusal, which Ray would bury in tracebacks."""
     rows = []
 
@@ -48,19 +52,19 @@ def _stage_block(layout: Layout, folder: Path, columns: list[str], pool_factor: 
     return pa.Table.from_pylist(rows, pa.schema({"shard": pa.int64(), "text": pa.string()}))
 
 
-def _documents(table: Any, columns: list[str], dim: int) -> tuple[list[str], Vectors, Vectors | None, Any]:
+def _documents(table: Any, columns: Columns, dim: int) -> tuple[list[str], Vectors, Vectors | None, Any, Any]:
     """The arguments of `Index.add`."""
-    for name in columns:
-        if name not in table.column_names:
+    for name in (columns.id, columns.vectors, columns.text, *columns.metadata):
+        if name is not None and name not in table.column_names:
             raise InvalidInputError(f"the dataset has no column {name!r}, only {table.column_names}")
-    id_column, vectors_column, *others = columns
-    ids = table[id_column].to_pylist()
-    metadata = table.select(others).to_pylist() if others else None
-    column = table[vectors_column]
+    ids = table[columns.id].to_pylist()
+    metadata = table.select(columns.metadata).to_pylist() if columns.metadata else None
+    texts = None if columns.text is None else table[columns.text].to_pylist()
+    column = table[columns.vectors]
     if isinstance(column.type, pa.BaseExtensionType):  # Ray's and Arrow's tensors
         to_numpy = "to_numpy_ndarray" if isinstance(column.type, pa.FixedShapeTensorType) else "to_numpy"
-        return ids, [array for chunk in column.chunks for array in getattr(chunk, to_numpy)()], None, metadata
-    return ids, *_flatten(column, ids, dim), metadata
+        return ids, [array for chunk in column.chunks for array in getattr(chunk, to_numpy)()], None, metadata, texts
+    return ids, *_flatten(column, ids, dim), metadata, texts
 
 
 def _flatten(column: Any, ids: list[str], dim: int) -> tuple[Vectors, Vectors]:

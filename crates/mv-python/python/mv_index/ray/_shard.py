@@ -6,14 +6,17 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import ray
+from numpy.typing import NDArray
 
 from .._items import Update
-from .._native import Condition, Request
+from .._native import Condition, Request, Words
 from ._packed import PackedDocuments, PackedHits, PackedVectors
 from ._tickets import TicketedIndex
 
 Where: TypeAlias = tuple[str | None, list[Any] | None]
 """A filter and its parameters."""
+SharedWords: TypeAlias = tuple[list[str], float | None, list[list[str]]]
+"""The arguments of a native `Words`, with every shard's statistics."""
 
 
 class Shard:
@@ -46,9 +49,17 @@ class Shard:
     def get(self, id: str) -> object:
         return self._index.get(id)
 
-    def search(self, queries: PackedVectors, options: dict[str, Any], subset: list[str] | None) -> PackedHits:
-        request = Request(subset=subset, **options)
-        return PackedHits.of(self._index._search_batch(self._index._queries(queries.rows, queries.lengths), request))
+    def similarity_map(self, query: NDArray[Any], id: str) -> NDArray[Any] | None:
+        return self._index.similarity_map(query, id) if id in self._index else None
+
+    def keyword_statistics(self, queries: PackedVectors, options: dict[str, Any], keywords: list[str]) -> list[str]:
+        return Words(keywords, None).statistics(self._index, queries.unpack(), Request(subset=None, **options))
+
+    def search(
+        self, queries: PackedVectors, options: dict[str, Any], subset: list[str] | None, shared: SharedWords | None
+    ) -> PackedHits:
+        batch, words = self._index._queries(queries.rows, queries.lengths), None if shared is None else Words(*shared)
+        return PackedHits.of(self._index._search_batch(batch, Request(subset=subset, **options), words))
 
     def add(self, ticket: Path, pieces: list[Any], pool_factor: int) -> None:
         """One commit of all the pieces: files, or references to objects. They are fetched one at a time."""

@@ -9,19 +9,23 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
+import numpy as np
 import ray
+from numpy.typing import NDArray
 
 from .._batch import Batch
 from .._inputs import After, Ids, Metadata, Vectors, as_array, as_ids, as_strings
-from .._native import Hit, Request
+from .._keywords import Keywords, Texts, checked_keywords, no_queries, of_one_query
+from .._native import Hit, Request, Words
 from .._results import Document
-from ..errors import InputTypeError, InvalidInputError
+from ..errors import InputTypeError, InvalidInputError, UnknownIdError
 from ._actors import Actors
-from ._dataset import stage
+from ._dataset import Columns, stage
 from ._items import ShardedItems, as_where
 from ._layout import Layout
 from ._packed import PackedVectors, merge, unstack
 from ._pages import Options, first_of_each_group, page
+from ._shard import SharedWords
 from ._split import splitting
 
 _QUERIES_AT_ONCE = 1024
@@ -97,6 +101,7 @@ class ShardedIndex(ShardedItems):
         doclens: Vectors | None = None,
         metadata: Iterable[Metadata] | Metadata = None,
         *,
+        texts: Texts = None,
         pool_factor: int = 1,
     ) -> None:
         """As `Index.add`. All documents are checked before any shard is written to."""
@@ -104,7 +109,7 @@ class ShardedIndex(ShardedItems):
         with splitting(
             self._layout, pool_factor, lambda shard, documents: pieces.setdefault(shard, []).append(ray.put(documents))
         ) as add:
-            add(ids, vectors, doclens, metadata)
+            add(ids, vectors, doclens, metadata, texts)
         self._commit(pieces, pool_factor)
 
     def add_dataset(
@@ -113,6 +118,7 @@ class ShardedIndex(ShardedItems):
         *,
         id_column: str = "id",
         vectors_column: str = "vectors",
+        text_column: str | None = None,
         metadata_columns: str | Sequence[str] = (),
         pool_factor: int = 1,
     ) -> None:
@@ -122,7 +128,7 @@ class ShardedIndex(ShardedItems):
         """
         if not hasattr(dataset, "map_batches"):
             raise InputTypeError(f"a Ray Dataset is expected, not a {type(dataset).__name__}")
-        columns = [id_column, vectors_column, *as_strings(metadata_columns, "metadata_columns")]
+        columns = Columns(id_column, vectors_column, text_column, as_strings(metadata_columns, "metadata_columns"))
         folder = self.path / f"staging-{uuid.uuid4().hex}"
         folder.mkdir()
         try:
@@ -150,17 +156,19 @@ class ShardedIndex(ShardedItems):
         exact: bool = False,
         *,
         params: Iterable[object] | None = None,
+        keywords: Keywords = None,
+        keyword_weight: float | None = None,
         group_by: str | None = None,
         after: After = None,
     ) -> list[Hit]:
         """As `Index.search`. Every shard finds its best `k`, with the effort `ef`."""
         options = _options(k, ef, filter, weights, gamma, exact, params, group_by)
-        batch = Batch([as_array(query, "the query")], None, self.dim, self.metric, "query {}".format)
-        (vectors,) = (query for chunk in batch for query in unstack(chunk))
-        subsets = self._subsets(subset)
-        return page(
-            lambda options: self._ask("search", PackedVectors.of([vectors]), options, subsets)[0], options, after
-        )
+        keywords = of_one_query(keywords)
+        query = no_queries(keywords, self.dim)[0] if query is None else as_array(query, "the query")
+        (chunk,) = Batch([query], None, self.dim, self.metric, "query {}".format)
+        packed, subsets = PackedVectors.of(unstack(chunk)), self._subsets(subset)
+        words = self._shared(packed, options, checked_keywords(keywords, keyword_weight, 1), keyword_weight)
+        return page(lambda options: self._ask("search", packed, options, subsets, words)[0], options, after)
 
     def search_batch(
         self,
@@ -175,18 +183,33 @@ class ShardedIndex(ShardedItems):
         *,
         params: Iterable[object] | None = None,
         doclens: Vectors | None = None,
+        keywords: Keywords = None,
+        keyword_weight: float | None = None,
         group_by: str | None = None,
     ) -> list[list[Hit]]:
         """As `Index.search_batch`, and much quicker than a `search` for each."""
         options, subsets = _options(k, ef, filter, weights, gamma, exact, params, group_by), self._subsets(subset)
+        if queries is None:
+            queries, keywords = no_queries(keywords, self.dim)
         batch = Batch(queries, doclens, self.dim, self.metric, "query {}".format)
+        texts = checked_keywords(keywords, keyword_weight, len(batch))
         arrays = (query for chunk in batch for query in unstack(chunk))
         found: list[list[Hit]] = []
         while part := list(islice(arrays, _QUERIES_AT_ONCE)):
             # One query is quickest inside the message, and many as one object that all shards share.
             packed = PackedVectors.of(part) if len(part) == 1 else ray.put(PackedVectors.of(part))
-            found += self._ask("search", packed, options, subsets)
+            words = self._shared(packed, options, texts and texts[len(found) : len(found) + len(part)], keyword_weight)
+            found += self._ask("search", packed, options, subsets, words)
         return found
+
+    def similarity_map(self, query: Vectors, id: str) -> NDArray[np.float32]:
+        """As `Index.similarity_map`."""
+        (shard,) = self._layout.group(as_ids([id]))
+        ((vectors,),) = Batch([as_array(query, "the query")], None, self.dim, self.metric, "query {}".format)
+        (found,) = self._actors.read("similarity_map", {shard: (vectors, id)})
+        if found is None:
+            raise UnknownIdError(id)
+        return cast(NDArray[np.float32], found)
 
     def get(self, id: str) -> Document | None:
         """The document with this id, or None."""
@@ -216,8 +239,20 @@ class ShardedIndex(ShardedItems):
         groups = None if subset is None else self._layout.group(as_ids(subset))
         return [None if groups is None else groups.get(shard, []) for shard in range(self.shards)]
 
-    def _ask(self, method: str, asked: object, options: Options, subsets: list[list[str] | None]) -> list[list[Hit]]:
-        answers = self._actors.read(method, {shard: (asked, options, ids) for shard, ids in enumerate(subsets)})
+    def _shared(
+        self, queries: object, options: Options, keywords: list[str] | None, weight: float | None
+    ) -> SharedWords | None:
+        """Gathers the shards' statistics, so that all score as one index would."""
+        if keywords is None:
+            return None
+        Words(keywords, weight)  # refuses bad ones here
+        by_shard = self._actors.read("keyword_statistics", self._actors.to_all(queries, options, keywords))
+        return keywords, weight, [list(of_query) for of_query in zip(*by_shard, strict=True)]
+
+    def _ask(
+        self, method: str, asked: object, options: Options, subsets: list[list[str] | None], *more: object
+    ) -> list[list[Hit]]:
+        answers = self._actors.read(method, {shard: (asked, options, ids, *more) for shard, ids in enumerate(subsets)})
         k, field = int(options["k"]), options["group_by"]
         if field is None:
             return merge(answers, k)

@@ -24,35 +24,37 @@ class _Dealer:
 
     def __init__(self, layout: Layout, scratch: Index, emit: Emit) -> None:
         self._layout, self._scratch, self._emit = layout, scratch, emit
-        self._held: dict[int, list[tuple[str, NDArray[Any], str | None]]] = {}
+        self._held: dict[int, list[tuple[str, NDArray[Any], str | None, str | None]]] = {}
         self._bytes = 0
 
-    def add(self, ids: list[str], chunk: Chunk, metadata: list[str | None], pool_factor: int, total: int) -> None:
+    def add(
+        self, ids: list[str], chunk: Chunk, fields: list[tuple[str | None, str | None]], pool_factor: int, total: int
+    ) -> None:
         with closing(_native.Writer(self._scratch, has_texts=False)) as never_committed:
-            never_committed.add(ids, chunk, metadata, min(pool_factor, 1), 0)  # the shards do the pooling
-        for id, vectors, text in zip(ids, unstack(chunk), metadata, strict=True):
+            never_committed.add(ids, chunk, fields, min(pool_factor, 1), 0)  # the shards do the pooling
+        for id, vectors, (json, text) in zip(ids, unstack(chunk), fields, strict=True):
             # Copied, because a generator of batches may use its buffer again.
-            self._held.setdefault(self._layout.shard_of(id), []).append((str(id), vectors.copy(), text))
-            self._bytes += vectors.nbytes + len(id) + len(text or "") + _DOCUMENT_OVERHEAD
+            self._held.setdefault(self._layout.shard_of(id), []).append((str(id), vectors.copy(), json, text))
+            self._bytes += vectors.nbytes + len(id) + len(json or "") + len(text or "") + _DOCUMENT_OVERHEAD
         if self._bytes >= _HELD_BYTES:
             self.flush()
 
     def flush(self) -> None:
         while self._held:
             shard, documents = self._held.popitem()
-            ids, vectors, metadata = zip(*documents, strict=True)
-            self._emit(shard, PackedDocuments(list(ids), PackedVectors.of(vectors), list(metadata)))
+            ids, vectors, metadata, texts = zip(*documents, strict=True)
+            self._emit(shard, PackedDocuments(list(ids), PackedVectors.of(vectors), list(metadata), list(texts)))
         self._bytes = 0
 
 
 @contextmanager
 def splitting(layout: Layout, pool_factor: int, emit: Emit) -> Iterator[Callable[..., None]]:
-    """Yields a function of `(ids, vectors, doclens, metadata)`, whose documents reach `emit` with their shard."""
+    """Yields a function of `(ids, vectors, doclens, metadata, texts)`, whose documents reach `emit` by shard."""
     with tempfile.TemporaryDirectory(prefix="mv-index-", ignore_cleanup_errors=True) as folder:
         scratch = Index.create(folder, layout.dim, metric=layout.metric)
         dealer = _Dealer(layout, scratch, emit)
         writer = cast(_native.Writer, dealer)
-        yield lambda ids, vectors, doclens, metadata: scratch._add(
-            writer, ids, vectors, doclens, metadata, pool_factor, is_all=False
+        yield lambda ids, vectors, doclens, metadata, texts: scratch._add(
+            writer, ids, vectors, doclens, metadata, texts, pool_factor, is_all=False
         )
         dealer.flush()
