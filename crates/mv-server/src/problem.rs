@@ -14,13 +14,16 @@ pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
 /// A message may quote the request, which can be long.
 const MAX_MESSAGE_BYTES: usize = 1000;
 
-/// Why a request failed. A write that failed has changed nothing.
+/// Why a request failed.
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Problem {
     /// The kind of failure, for programs.
     pub error: Cause,
     /// What is wrong, for people.
     pub message: String,
+    /// A cause that names the server's paths, and so is only for its log.
+    #[serde(skip)]
+    pub detail: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -83,7 +86,7 @@ impl Cause {
             let middle = message.floor_char_boundary(kept)..message.ceil_char_boundary(message.len() - kept);
             message.replace_range(middle, "...");
         }
-        Problem { error: self, message }
+        Problem { error: self, message, detail: None }
     }
 }
 
@@ -98,7 +101,12 @@ impl Problem {
 
     /// Says which part of the request it is about.
     pub fn about(self, subject: impl std::fmt::Display) -> Self {
-        self.error.because(format!("{subject}: {}", self.message))
+        Self { detail: self.detail, ..self.error.because(format!("{subject}: {}", self.message)) }
+    }
+
+    /// What the operator is told of a fault of the server's.
+    pub fn for_the_log(&self) -> String {
+        self.detail.as_ref().unwrap_or(&self.message).clone()
     }
 }
 

@@ -3,18 +3,24 @@
 use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use tokio::net::TcpStream;
 #[cfg(unix)]
 use tokio::signal::unix::{self as signals, SignalKind};
 #[cfg(windows)]
 use tokio::signal::windows as signals;
 
-/// Makes this thread, and those that it starts, give way to searches. It keeps a tenth of a busy core.
+pub(crate) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Makes this thread, and those that it starts, give way to searches. It keeps a thirtieth of a busy core.
+/// With a tenth, its turns fall on more than one search in a hundred.
 ///
 /// Only Linux has a priority for each thread.
 pub(crate) fn give_way() {
     #[cfg(target_os = "linux")]
     {
-        const NICENESS: i32 = 10;
+        const NICENESS: i32 = 15;
         let _ = rustix::process::nice(NICENESS);
     }
 }
@@ -31,6 +37,17 @@ pub(crate) fn allow_many_files() {
             let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
         }
     }
+}
+
+/// Has Linux end a connection whose caller stops reading, which frees its answer.
+pub(crate) fn give_up_on_stalls(connection: &TcpStream) {
+    #[cfg(target_os = "linux")]
+    {
+        const LONGEST_STALL: std::time::Duration = std::time::Duration::from_secs(60);
+        let _ = socket2::SockRef::from(connection).set_tcp_user_timeout(Some(LONGEST_STALL));
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = connection;
 }
 
 /// SIGTERM and Ctrl-C, which no longer end the process once this exists.

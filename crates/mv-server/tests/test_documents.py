@@ -55,6 +55,7 @@ def test_a_bad_document_is_named_and_nothing_is_added(plane, fields, status, wor
 
 def test_documents_are_counted_listed_updated_and_deleted(plane):
     assert plane.ok("POST /indexes/p/count", filter="year > ?", params=[2020]) == {"count": 2}
+    assert plane.ok("POST /indexes/p/ids", filter="axis = 'x'") == {"ids": ["both", "east"]}
     first = plane.ok("POST /indexes/p/list", limit=2)
     last = plane.ok("POST /indexes/p/list", limit=2, after=first["next"])
     assert (ids(first["documents"] + last["documents"]), last["next"]) == (["both", "east", "north"], None)
@@ -115,6 +116,18 @@ def test_what_other_processes_do_to_the_folder_is_served(plane, tmp_path):
     assert str(tmp_path) not in answer.text + plane.call("POST /indexes/p/list").text
     shutil.rmtree(plane.folder / "p")
     assert plane.call("GET /indexes/p").is_refusal(404, "unknown_index")
+
+
+def test_a_model_that_is_gone_is_explained_in_the_log_only(serve, tmp_path):
+    model = shutil.copytree(MODEL, tmp_path / "mine")
+    serve("--model", str(model)).ok("PUT /indexes/t", model="mine")
+    shutil.rmtree(model)
+    server = serve()
+    answer = server.call("POST /indexes/t/search", {"query": "sea"})
+    assert answer.is_refusal(500, "model_unavailable", "mine")
+    assert str(model) not in answer.text
+    assert str(model) in server.stop()[0]["message"]
+    assert serve("--model", str(MODEL)).search("t", "sea") == []
 
 
 def test_damage_is_named_without_its_path(plane):

@@ -47,6 +47,22 @@ def test_a_large_body_is_refused_before_it_has_come(plane, serve):
     assert server.call(route, addition("room")).status == 200
 
 
+def test_answers_that_nobody_reads_do_not_pile_up(plane, serve):
+    plane.ok("PUT /indexes/wide", dim=65_536)
+    names = list(map(str, range(48)))
+    plane.ok(
+        "POST /indexes/wide/documents", documents=[{"id": id, "vectors": packed([np.ones(65_536)])} for id in names]
+    )
+    server = serve("--max-body", "1")
+    request = ("POST /indexes/wide/get", {"ids": names, "vectors": "base64"})
+    unread = server.send(*request)
+    assert unread.sock.recv(1, socket.MSG_PEEK)
+    assert server.call(*request).is_refusal(429, "overloaded")
+    assert len(server.search("p", [1, 0])) == 3
+    assert len(Answer(unread).json["documents"]) == len(names)
+    assert server.call(*request).status == 200
+
+
 def test_a_full_lane_refuses_at_once_and_holds_up_no_other(plane):
     plane.ok("PUT /indexes/other", dim=2)
     with plane.writes_held_up("p"):

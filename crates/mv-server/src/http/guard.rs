@@ -24,6 +24,8 @@ pub(crate) struct Guard {
 enum Hosts {
     /// The server is reached under names that it cannot know, and its key keeps pages out.
     Any,
+    /// Health checks call it by its address, which no page can rebind.
+    AddressesAnd(Vec<String>),
     LoopbackAnd(Vec<String>),
 }
 
@@ -44,9 +46,12 @@ impl Guard {
         if keys.is_empty() && config.allowed_origins.iter().any(|origin| origin == ANY_ORIGIN) {
             return Err(StartError::Refused(format!("allowing every origin needs a key: set {KEY_VARIABLE}")));
         }
-        let hosts = match &config.allowed_hosts[..] {
-            [] if !is_loopback(address) => Hosts::Any,
-            allowed => Hosts::LoopbackAnd(allowed.iter().map(|host| allowed_host(host)).collect::<Result<_, _>>()?),
+        let names: Vec<String> =
+            config.allowed_hosts.iter().map(|host| allowed_host(host)).collect::<Result<_, _>>()?;
+        let hosts = match names[..] {
+            _ if is_loopback(address) => Hosts::LoopbackAnd(names),
+            [] => Hosts::Any,
+            _ => Hosts::AddressesAnd(names),
         };
         let origins = config.allowed_origins.iter().map(|origin| allowed_origin(origin)).collect::<Result<_, _>>()?;
         Ok(Self { keys, hosts, origins })
@@ -57,11 +62,15 @@ impl Guard {
     }
 
     pub fn check_host(&self, headers: &HeaderMap) -> Result<()> {
-        let Hosts::LoopbackAnd(allowed) = &self.hosts else { return Ok(()) };
         let host = headers.get(HOST).and_then(|host| host_name(host.to_str().ok()?)).unwrap_or_default();
-        let is_own = host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(is_loopback);
+        let address: Option<IpAddr> = host.trim_matches(['[', ']']).parse().ok();
+        let is_allowed = match &self.hosts {
+            Hosts::Any => true,
+            Hosts::AddressesAnd(names) => address.is_some() || names.contains(&host),
+            Hosts::LoopbackAnd(names) => address.is_some_and(is_loopback) || names.contains(&host),
+        };
         require!(
-            is_own || allowed.contains(&host),
+            is_allowed || host == "localhost",
             ForeignHost,
             "the server does not answer as {host:?}; its operator can allow that with --allow-host"
         );
@@ -177,6 +186,7 @@ mod tests {
     #[test]
     fn another_address_answers_as_any_host_unless_some_are_listed() {
         assert!(answers_as(&guard("0.0.0.0:1", Some("key"), &[]).unwrap(), "example.com"));
-        assert!(!answers_as(&guard("0.0.0.0:1", Some("key"), &["example.org"]).unwrap(), "example.com"));
+        let listed = guard("0.0.0.0:1", Some("key"), &["example.org"]).unwrap();
+        assert!(answers_as(&listed, "192.0.2.1:8484") && !answers_as(&listed, "example.com"));
     }
 }

@@ -1,23 +1,26 @@
 //! Where calls wait and run. Each kind of work has a queue and threads of its own, so none waits for another kind.
 
 use std::collections::HashMap;
-use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore, oneshot};
 
+use super::connections::in_place;
 use crate::Config;
 use crate::limits::MAX_SEARCH_BYTES;
 use crate::problem::{Cause, Problem, Result};
-use crate::system::{give_way, lock};
+use crate::system::{cores, give_way, lock};
 
-/// A lane holds bodies of so many times the largest one's size.
+/// A lane holds bodies of so many times the largest one's size, and as much again of answers that are not yet read.
 const BODIES_HELD: usize = 4;
 /// Bodies are counted in units of so many bytes, since a semaphore counts in 32 bits.
 const UNIT_BYTES: usize = 1024;
+/// Answers up to this size are bounded by the number of connections, and never refused. All those of writes are.
+const SMALL_ANSWER_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lane {
@@ -43,7 +46,7 @@ impl Lane {
     fn turns(self) -> usize {
         match self {
             // Twice the cores, so that a few long searches do not hold up the quick ones.
-            Self::Search => 2 * std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
+            Self::Search => 2 * cores(),
             Self::Bulk | Self::Write => 4,
             Self::Status | Self::Upkeep => 2,
         }
@@ -68,7 +71,9 @@ pub(crate) struct Queue {
     pub max_body: usize,
     pub time_limit: Duration,
     places: Arc<Semaphore>,
+    units: usize,
     body_units: Arc<Semaphore>,
+    answer_units: Arc<Semaphore>,
     turns: Arc<Semaphore>,
     /// Each running call has a pool to itself. In a shared one, a thread that holds an index's lock could pick up a
     /// call that waits for it.
@@ -82,6 +87,17 @@ pub(crate) struct Ticket {
     _place: OwnedSemaphorePermit,
     room: OwnedSemaphorePermit,
     pub deadline: Instant,
+}
+
+struct HeldAnswer {
+    answer: Vec<u8>,
+    _room: OwnedSemaphorePermit,
+}
+
+impl AsRef<[u8]> for HeldAnswer {
+    fn as_ref(&self) -> &[u8] {
+        &self.answer
+    }
 }
 
 fn overloaded<E>(_: E) -> Problem {
@@ -106,12 +122,15 @@ impl Ticket {
 impl Queue {
     fn new(lane: Lane, config: &Config) -> Self {
         let semaphore = |permits: usize| Arc::new(Semaphore::new(permits));
+        let units = BODIES_HELD * config.max_body.div_ceil(UNIT_BYTES);
         Self {
             lane,
             max_body: if lane == Lane::Search { config.max_body.min(MAX_SEARCH_BYTES) } else { config.max_body },
             time_limit: if lane.changes_files() { config.write_timeout } else { config.timeout },
             places: semaphore(lane.places()),
-            body_units: semaphore(BODIES_HELD * config.max_body.div_ceil(UNIT_BYTES)),
+            units,
+            body_units: semaphore(units),
+            answer_units: semaphore(units),
             turns: semaphore(lane.turns()),
             idle_pools: Arc::default(),
             lines: Mutex::default(),
@@ -138,8 +157,7 @@ impl Queue {
         let line = if self.lane == Lane::Write { Some(ticket.wait_for(self.line_up(index)).await?) } else { None };
         let turn = ticket.wait_for(self.turns.clone().acquire_owned()).await?;
         if matches!(self.lane, Lane::Status | Lane::Search) {
-            // Going to another thread and back would take longer than the rest of the server's work.
-            return tokio::task::block_in_place(job);
+            return in_place(job);
         }
         let (pool, idle_pools) = (self.pool()?, self.idle_pools.clone());
         let (sender, receiver) = oneshot::channel();
@@ -150,6 +168,16 @@ impl Queue {
             let _ = sender.send(outcome);
         });
         receiver.await.unwrap_or_else(|_| Err(Problem::panicked()))
+    }
+
+    /// Counts a large answer until its caller has read it. One that is larger than all the room takes all.
+    pub fn hold(&self, answer: Vec<u8>) -> Result<Bytes> {
+        if answer.len() <= SMALL_ANSWER_BYTES {
+            return Ok(answer.into());
+        }
+        let units = u32::try_from(answer.len().div_ceil(UNIT_BYTES).min(self.units)).map_err(overloaded)?;
+        let room = self.answer_units.clone().try_acquire_many_owned(units).map_err(overloaded)?;
+        Ok(Bytes::from_owner(HeldAnswer { answer, _room: room }))
     }
 
     async fn line_up(&self, index: &str) -> OwnedMutexGuard<()> {

@@ -1,6 +1,7 @@
-//! The way of a request: from the [`server`]'s socket past the [`guard`], into a [`lane`], and to its route in the [`api`].
+//! The way of a request: from its [connection](connections), past the [`guard`], into a [`lane`], and to its route in the [`api`].
 
 mod api;
+mod connections;
 mod guard;
 mod lane;
 mod openapi;

@@ -1,22 +1,18 @@
-//! Starting, taking connections, and stopping.
+//! Starting and stopping.
 
-use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use mv_index::Progress;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::Runtime;
-use tokio::sync::Semaphore;
 use tokio::time::sleep;
 
 use super::api::Router;
+use super::connections::{OwnThreads, accept};
 use super::guard::Guard;
 use super::lane::Lanes;
 use super::openapi;
@@ -28,15 +24,6 @@ use crate::system::{StopSignals, allow_many_files};
 use crate::watch::{Auditor, Log, Metrics};
 use crate::{Config, StartError, routes};
 
-/// So many connections past the limit get one answer each. Further ones wait to be taken.
-const SPARE_CONNECTIONS: usize = 256;
-/// A connection is closed if no request begins for so long. Proxies commonly keep theirs for a minute.
-const IDLE_TIME: Duration = Duration::from_secs(75);
-const IDLE_TIME_OF_SPARES: Duration = Duration::from_secs(2);
-/// It also bounds a request's headers.
-const CONNECTION_BUFFER_BYTES: usize = 64 << 10;
-/// After a failure to take a connection, such as a lack of file descriptors.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(20);
 /// How long callers have to fetch their answers once the last call has ended.
 const LAST_ANSWERS_TIME: Duration = Duration::from_secs(5);
 
@@ -46,6 +33,7 @@ pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
     signals: StopSignals,
+    threads: OwnThreads,
     runtime: Runtime,
 }
 
@@ -56,28 +44,30 @@ impl Server {
     pub fn bind(config: Config, progress: &Progress) -> Result<Self, StartError> {
         let guard = Guard::new(&config)?;
         allow_many_files();
+        let no_thread = StartError::io("start a thread");
         let (api, lanes) = (routes::all(), Lanes::new(&config));
         let state = State {
             catalog: Catalog::open(&config.folder)?,
             backups: Backups::new(&config),
             models: Models::load(&config, progress)?,
-            auditor: config.live_recall.then(Auditor::start).transpose().map_err(StartError::io("start a thread"))?,
+            auditor: config.live_recall.then(Auditor::start).transpose().map_err(&no_thread)?,
             metrics: Metrics::new(lanes.counter()),
-            log: Log::start(config.logging).map_err(StartError::io("start a thread"))?,
+            log: Log::start(config.logging).map_err(&no_thread)?,
             openapi: openapi::describe(&api, guard.has_keys()),
         };
         state.log.take_over_panics();
         warm_up(&state, progress);
 
         let runtime = tokio::runtime::Builder::new_multi_thread().thread_name("mv-http").enable_all().build();
-        let runtime = runtime.map_err(StartError::io("start a thread"))?;
+        let runtime = runtime.map_err(&no_thread)?;
+        let threads = OwnThreads::start().map_err(&no_thread)?;
         let entered = runtime.enter();
         let signals = StopSignals::new().map_err(StartError::io("handle signals"))?;
         let listening = listen(config.address).and_then(|listener| Ok((listener.local_addr()?, listener)));
         let (address, listener) = listening.map_err(StartError::io(format_args!("listen on {}", config.address)))?;
         drop(entered);
         let service = Arc::new(Service { state: Arc::new(state), guard, router: Router::new(api), lanes });
-        Ok(Self { service, listener, address, signals, runtime })
+        Ok(Self { service, listener, address, signals, threads, runtime })
     }
 
     /// Where it listens, with the port that the system chose if that was zero.
@@ -89,11 +79,11 @@ impl Server {
     ///
     /// Background upkeep is not waited for: the process should end, and the next write or `maintain` resumes it.
     pub fn run(self) {
-        let Self { service, listener, mut signals, runtime, .. } = self;
+        let Self { service, listener, mut signals, threads, runtime, .. } = self;
         runtime.block_on(async {
             let connections = GracefulShutdown::new();
             tokio::select! {
-                () = take_connections(listener, &service, &connections) => {}
+                () = accept(listener, &service, threads, &connections) => {}
                 () = signals.next() => {}
             }
             service.state.log.event("stopping once the calls under way have ended");
@@ -115,7 +105,7 @@ fn warm_up(state: &State, progress: &Progress) {
             None => Ok(()),
         });
         if let Err(problem) = warmed {
-            state.log.event(&format!("the index {name}: {}", problem.message));
+            state.log.event(&format!("the index {name}: {}", problem.for_the_log()));
         }
     }
 }
@@ -126,34 +116,6 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
     socket.listen(MAX_CONNECTIONS as u32)
-}
-
-async fn take_connections(listener: TcpListener, service: &Arc<Service>, connections: &GracefulShutdown) {
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS + SPARE_CONNECTIONS));
-    while let Ok(place) = places.clone().acquire_owned().await {
-        let Ok((stream, _)) = listener.accept().await else {
-            sleep(ACCEPT_PAUSE).await;
-            continue;
-        };
-        let _ = stream.set_nodelay(true);
-        let service = service.clone();
-        let respond = service_fn(move |request| {
-            let service = service.clone();
-            async move { Ok::<_, Infallible>(service.respond(request).await) }
-        });
-        let is_spare = places.available_permits() < SPARE_CONNECTIONS;
-        let connection = http1::Builder::new()
-            .timer(TokioTimer::new())
-            .keep_alive(!is_spare)
-            .header_read_timeout(if is_spare { IDLE_TIME_OF_SPARES } else { IDLE_TIME })
-            .max_buf_size(CONNECTION_BUFFER_BYTES)
-            .serve_connection(TokioIo::new(stream), respond);
-        let connection = connections.watch(connection);
-        tokio::spawn(async move {
-            let _ = connection.await;
-            drop(place);
-        });
-    }
 }
 
 /// Waits for every call, but not for ever for a caller who neither sends nor reads.

@@ -64,19 +64,19 @@ impl Service {
                     Cause::Overloaded | Cause::TimedOut => exchange.set(header::RETRY_AFTER, RETRY_SECONDS),
                     _ => {}
                 }
-                (problem.error.status(), problem.into_bytes())
+                (problem.error.status(), problem.into_bytes().into())
             }
         };
         exchange.record.status = status.as_u16();
         exchange.set(header::X_CONTENT_TYPE_OPTIONS, "nosniff");
         exchange.set(header::CACHE_CONTROL, "no-store");
-        let mut response = Response::new(Full::from(body));
+        let mut response = Response::new(Full::new(body));
         *response.status_mut() = status;
         *response.headers_mut() = std::mem::take(&mut exchange.headers);
         response
     }
 
-    async fn answer(&self, head: &Parts, upload: Upload, exchange: &mut Exchange<'_>) -> Result<Vec<u8>> {
+    async fn answer(&self, head: &Parts, upload: Upload, exchange: &mut Exchange<'_>) -> Result<Bytes> {
         self.guard.check_host(&head.headers)?;
         let origin = self.guard.check_origin(&head.headers)?;
         if let Some(origin) = &origin {
@@ -90,7 +90,7 @@ impl Service {
             if let Some(asked) = head.headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
                 exchange.headers.insert(header::ACCESS_CONTROL_ALLOW_HEADERS, asked.clone());
             }
-            return Ok(Vec::new());
+            return Ok(Bytes::new());
         }
         let route = resource.route(&head.method).inspect_err(|_| exchange.set(header::ALLOW, &resource.methods()))?;
         exchange.record.operation = route.operation;
@@ -109,7 +109,7 @@ impl Service {
         Ok(body)
     }
 
-    async fn run(&self, route: Arc<Route>, path: PathParts, mut upload: Upload) -> Result<Vec<u8>> {
+    async fn run(&self, route: Arc<Route>, path: PathParts, mut upload: Upload) -> Result<Bytes> {
         let queue = self.lanes.queue(route.lane);
         let mut ticket = queue.enter()?;
         let body = upload.read(&mut ticket, queue.max_body).await?;
@@ -122,6 +122,6 @@ impl Service {
         };
         let name = path.name.clone();
         let call = Call::new(self.state.clone(), path, wanted);
-        queue.run(ticket, &name, move || (route.handler)(&call, body)).await
+        queue.hold(queue.run(ticket, &name, move || (route.handler)(&call, body)).await?)
     }
 }

@@ -1,6 +1,7 @@
 //! Reranking in the shape of Cohere's API, versions 1 and 2, which many frameworks can call.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 
 use mv_index::text::{self, Length, Model, Ranked};
@@ -89,7 +90,7 @@ fn start_of<'a>(text: &'a str, tokens: NonZeroUsize, model: &Model) -> &'a str {
 pub fn rerank(call: &Call, request: RerankRequest) -> Result<RerankAnswer> {
     let model = call.state.models.named(request.model.as_deref())?;
     let mut rank_fields = request.rank_fields.unwrap_or(vec![TEXT_FIELD.into()]);
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     rank_fields.retain(|name| seen.insert(name.clone()));
     let mut texts = Vec::new();
     for (at, document) in request.documents.iter().enumerate() {

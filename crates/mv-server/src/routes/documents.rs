@@ -1,5 +1,7 @@
 //! Reading documents. A text with all its passages is one.
 
+use std::collections::HashSet;
+
 use mv_index::{Error, Item};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -53,7 +55,7 @@ pub struct Documents {
 
 pub fn many(call: &Call, wanted: Wanted) -> Result<Documents> {
     let index = call.served()?.index.pinned()?;
-    let (mut documents, mut seen, mut numbers) = (Vec::new(), std::collections::HashSet::new(), 0);
+    let (mut documents, mut seen, mut numbers) = (Vec::new(), HashSet::new(), 0);
     for id in wanted.ids.iter().filter(|id| seen.insert(*id)) {
         let Some(mut document) = index.item(id)?.map(Document::from) else { continue };
         if let Some(layout) = wanted.vectors {
@@ -107,8 +109,8 @@ pub fn list(call: &Call, listing: Listing) -> Result<Page> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Counting {
-    /// A condition on metadata, such as `year >= ?`. Without one, all count.
+pub struct Selection {
+    /// A condition on metadata, such as `year >= ?`. Without one, all pass.
     filter: Option<String>,
     /// A value for each `?` in the filter.
     params: Option<Vec<Value>>,
@@ -119,7 +121,18 @@ pub struct Count {
     count: usize,
 }
 
-pub fn count(call: &Call, counting: Counting) -> Result<Count> {
-    let filter = wire::filter(&counting.filter, &counting.params)?;
+pub fn count(call: &Call, selection: Selection) -> Result<Count> {
+    let filter = wire::filter(&selection.filter, &selection.params)?;
     Ok(Count { count: call.served()?.index.count(filter.as_ref())? })
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Ids {
+    /// In order.
+    ids: Vec<String>,
+}
+
+pub fn ids(call: &Call, selection: Selection) -> Result<Ids> {
+    let filter = wire::filter(&selection.filter, &selection.params)?;
+    Ok(Ids { ids: call.served()?.index.ids_where(filter.as_ref())? })
 }

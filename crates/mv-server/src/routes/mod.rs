@@ -40,6 +40,7 @@ pub(crate) fn all() -> Api {
     api.route("POST /indexes/{name}/list", "list_documents", Search, documents::list)
         .summary("Gets a page of documents, in the order of their ids");
     api.route("POST /indexes/{name}/count", "count", Search, documents::count).summary("Counts documents");
+    api.route("POST /indexes/{name}/ids", "ids", Bulk, documents::ids).summary("Gives all ids that pass a filter");
 
     api.route("POST /indexes/{name}/search", "search", Search, search::one).summary("Finds the best documents");
     api.route("POST /indexes/{name}/search/batch", "search_batch", Bulk, search::batch)

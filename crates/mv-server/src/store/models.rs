@@ -31,6 +31,15 @@ fn is_model_of(options: &IndexOptions, model: &Model) -> bool {
     }
 }
 
+fn unavailable(options: &IndexOptions, error: Error) -> Problem {
+    if matches!(error, Error::Cancelled) {
+        return Problem::timed_out();
+    }
+    let name = public_name(options.model.as_deref().unwrap_or_default());
+    let message = format!("the index's model {name:?} cannot be loaded; the server's log says why");
+    Problem { detail: Some(error.to_string()), ..Cause::ModelUnavailable.because(message) }
+}
+
 impl Models {
     pub fn load(config: &Config, progress: &Progress) -> Result<Self, StartError> {
         let mut offered: Vec<(OfferedModel, Arc<Model>)> = Vec::new();
@@ -99,13 +108,8 @@ impl Models {
         if let Some(model) = loaded() {
             return Ok(model);
         }
-        let texts = TextIndex::open_with(index.clone(), &self.options, progress).map_err(|error| match error {
-            Error::Cancelled => Problem::timed_out(),
-            _ => Cause::ModelUnavailable.because(format!(
-                "its model {:?} cannot be loaded, or has changed; the server's operator can give it with --model",
-                public_name(options.model.as_deref().unwrap_or_default())
-            )),
-        })?;
+        let texts = TextIndex::open_with(index.clone(), &self.options, progress)
+            .map_err(|error| unavailable(options, error))?;
         lock(&self.of_indexes).push(texts.model().clone());
         Ok(texts.model().clone())
     }

@@ -33,6 +33,6 @@ impl Record {
 
     pub fn failed(&mut self, problem: &Problem) {
         self.cause = Some(problem.error);
-        self.fault = problem.error.status().is_server_error().then(|| problem.message.clone());
+        self.fault = problem.error.status().is_server_error().then(|| problem.for_the_log());
     }
 }
