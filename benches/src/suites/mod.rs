@@ -1,6 +1,7 @@
 //! One file for each suite.
 
 mod ablations;
+mod backend;
 mod cold;
 mod encoders;
 mod peak;
@@ -15,7 +16,7 @@ use crate::bench::Bench;
 type Part = fn(&Bench) -> anyhow::Result<()>;
 
 /// In the order that they run. Memory comes first, before other parts have grown the heap.
-pub const PARTS: [(&str, Part); 23] = [
+pub const PARTS: [(&str, Part); 26] = [
     ("store/memory", store::memory),
     ("store/open", store::open),
     ("store/cold", cold::first_search),
@@ -23,6 +24,9 @@ pub const PARTS: [(&str, Part); 23] = [
     ("store/filters", store::filters),
     ("store/growth", store::growth),
     ("store/live", store::live),
+    ("backend/filters", backend::by_filter),
+    ("backend/pages", backend::groups_and_pages),
+    ("backend/similar", backend::similar),
     ("encoders", encoders::by_mode),
     ("ablations/strategies", ablations::strategies),
     ("ablations/builds", ablations::builds),

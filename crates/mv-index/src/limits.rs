@@ -20,6 +20,8 @@ pub const MAX_FILTER_BYTES: usize = 16 << 20;
 pub const MAX_FILTER_DEPTH: usize = 128;
 /// How many different fields one filter may name. Each is held in memory once it is used.
 pub const MAX_FILTER_FIELDS: usize = 128;
+/// The longest pattern of a `LIKE`, in bytes.
+pub const MAX_PATTERN_BYTES: usize = 4096;
 /// The longest keywords, in bytes of UTF-8.
 pub const MAX_KEYWORD_BYTES: usize = 1 << 20;
 /// The most values in one similarity map.

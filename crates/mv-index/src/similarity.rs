@@ -7,7 +7,7 @@ use mv_graph::Mode;
 use mv_kernels::{FloatLanes, LANES, Measure, Scores, active};
 use mv_quant::Precision;
 use rayon::prelude::*;
-use wide::f32x4;
+use wide::{f32x4, f32x16};
 
 use crate::document::{Cleaned, clean};
 use crate::error::require;
@@ -135,8 +135,32 @@ pub(crate) fn edge_weight_of_scores(scores: &mut [Scores], lanes: usize) -> f32 
     }
     let row_best = |row: usize| {
         let best = scores[row..].iter().step_by(rows).fold([f32::MIN; LANES], |best, block| greater(&best, block));
-        let [a, b, c, d]: [f32x4; 4] = bytemuck::must_cast(best);
-        a.fast_max(b).fast_max(c.fast_max(d)).fast_reduce_max()
+        greatest(&best)
     };
     (forward / lanes as f32 + (0..rows).map(row_best).sum::<f32>() / rows as f32) / 2.0
+}
+
+/// Raises each lane of `best` to its greatest score. Returns the sum of each row's greatest, with the lanes' `offsets`.
+///
+/// `scores` lie at `[block * rows + row]`.
+pub(crate) fn raise_both_ways(scores: &[Scores], offsets: &[Scores], best: &mut [Scores]) -> f32 {
+    let rows = scores.len() / best.len();
+    for (block, best) in scores.chunks_exact(rows).zip(best) {
+        *best = block.iter().fold(f32x16::from(*best), |best, row| best.fast_max((*row).into())).to_array();
+    }
+    let mut sum = 0.0;
+    for row in 0..rows {
+        let mut row_best = f32x16::splat(f32::NEG_INFINITY);
+        for (block, offsets) in offsets.iter().enumerate() {
+            row_best = row_best.fast_max(f32x16::from(scores[block * rows + row]) + f32x16::from(*offsets));
+        }
+        sum += greatest(&row_best.to_array());
+    }
+    sum
+}
+
+#[inline(always)]
+pub(crate) fn greatest(lanes: &Scores) -> f32 {
+    let [a, b, c, d]: [f32x4; 4] = bytemuck::must_cast(*lanes);
+    a.fast_max(b).fast_max(c.fast_max(d)).fast_reduce_max()
 }

@@ -210,8 +210,8 @@ impl Encoder {
         lists
     }
 
-    /// Gives `take` the similarities of a few rows at a time, at `[block * rows.len() + row]`.
-    fn for_each_tile<'a>(
+    /// Gives `take` the similarities of `count` codes, a few rows at a time, at `[block * rows.len() + row]`.
+    pub fn for_each_tile<'a>(
         &self,
         query: &MultiQuery,
         count: usize,

@@ -6,5 +6,6 @@ pub(crate) mod keywords;
 pub(crate) mod model;
 pub(crate) mod points;
 pub(crate) mod search;
+pub(crate) mod similar;
 pub(crate) mod sizes;
 pub(crate) mod upkeep;

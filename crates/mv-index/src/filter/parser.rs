@@ -13,10 +13,10 @@ use serde_json::Value;
 
 use super::expr::{Expr, Test};
 use super::lexer::{Token, next_token};
-use super::pattern::{Case, MAX_PATTERN_BYTES, Pattern};
+use super::pattern::{Case, Pattern};
 use super::scalar::Scalar;
 use super::{FieldPath, Filter, FilterError};
-use crate::limits::{MAX_FILTER_BYTES, MAX_FILTER_DEPTH, MAX_FILTER_FIELDS};
+use crate::limits::{MAX_FILTER_BYTES, MAX_FILTER_DEPTH, MAX_FILTER_FIELDS, MAX_PATTERN_BYTES};
 
 type Parsed<T> = Result<T, FilterError>;
 

@@ -3,9 +3,6 @@
 //! A pattern is cut into pieces at each `%`. A piece has a fixed number of characters, so its earliest match is never
 //! worse than a later one, and no choice is taken back.
 
-/// The longest pattern of a `LIKE`, in bytes.
-pub(super) const MAX_PATTERN_BYTES: usize = 4096;
-
 /// Whether a pattern tells capitals from small letters.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Case {

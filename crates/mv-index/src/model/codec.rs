@@ -10,6 +10,7 @@ use rand_distr::StandardNormal;
 
 use super::Space;
 use crate::constants::calibration::{ERROR_ALLOWANCE, REPLACEMENT_GAIN};
+use crate::similarity::raise_both_ways;
 use crate::{IndexOptions, Result, seeded};
 
 /// A squared error that only the rounding of f32 explains.
@@ -173,6 +174,23 @@ impl Codec {
     pub(crate) fn usim(&self, query: &mut PreparedQuery, weights: &[f32], codes: &[u8], gamma: usize) -> f32 {
         self.encoder.mean_of_best(&query.query, codes, gamma, &mut query.best);
         query.weighted_sum(weights)
+    }
+
+    /// The [edge weight](crate::similarity::edge_weight) between the query's vectors and `codes`, in one pass.
+    pub(crate) fn edge_weight(&self, query: &mut PreparedQuery, codes: &[u8]) -> f32 {
+        let PreparedQuery { query, factor, offsets, best } = query;
+        let len = self.encoder.code_len();
+        let (lanes, rows) = (offsets.len(), codes.len() / len);
+        // An idle lane is never a row's best.
+        let mut lifts = vec![[f32::NEG_INFINITY; LANES]; best.len()];
+        lifts.as_flattened_mut().iter_mut().zip(&*offsets).for_each(|(lift, offset)| *lift = offset / *factor);
+        best.fill([f32::NEG_INFINITY; LANES]);
+        let mut back = 0.0;
+        self.encoder.for_each_tile(query, rows, &|row| &codes[row * len..], &mut |_, scores| {
+            back += raise_both_ways(scores, &lifts, best);
+        });
+        let there = best.as_flattened().iter().zip(&lifts.as_flattened()[..lanes]).map(|(best, lift)| best + lift);
+        *factor * (there.sum::<f32>() / lanes as f32 + back / rows as f32) / 2.0
     }
 
     /// For each query vector, its similarity with each of `codes`.

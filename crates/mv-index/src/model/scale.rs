@@ -6,6 +6,7 @@ use wide::u8x16;
 
 use super::Router;
 use crate::constants::model::{BELOW_UNRELATED, USUAL_LONGEST};
+use crate::similarity::greatest;
 
 /// Up to [`LANES`] query vectors, each with the range of scores that its bytes span.
 pub(crate) struct ScaledLanes {
@@ -47,6 +48,23 @@ impl ScaledLanes {
     /// Fills one row for each of the router's cells.
     pub(crate) fn tabulate_cells(&self, router: &Router, out: &mut [TableRow]) {
         self.tabulate(router.codebook.cells().rows(0..out.len(), router.space.is_l2), out);
+    }
+
+    /// For each row, the best score that its bytes stand for, once each lane's offset is added.
+    pub(crate) fn best_scores(&self, rows: &[TableRow], offsets: &[f32]) -> Vec<f32> {
+        let step = self.gain.map(|gain| if gain > 0.0 { gain.recip() } else { 0.0 });
+        let low: Scores =
+            std::array::from_fn(|lane| offsets.get(lane).map_or(f32::MIN, |offset| offset + self.low[lane]));
+        let mut best = vec![0.0; rows.len()];
+        active().vectorize(
+            #[inline(always)]
+            || {
+                for (best, row) in best.iter_mut().zip(rows) {
+                    *best = greatest(&std::array::from_fn(|lane| f32::from(row[lane]) * step[lane] + low[lane]));
+                }
+            },
+        );
+        best
     }
 
     /// How many steps each lane's best cell scores above an unrelated one.

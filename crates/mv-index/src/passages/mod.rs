@@ -12,7 +12,7 @@ use std::collections::HashMap;
 
 pub use ids::{delete, passage_ids};
 pub use marks::{Location, Marks};
-pub use search::{Per, TextHit, best_texts, search, search_with_keywords};
+pub use search::{Per, TextHit, best_texts, search, search_with_keywords, similar};
 use serde::de::IgnoredAny;
 
 use crate::Result;

@@ -102,6 +102,13 @@ fn search_each<'k>(
     })
 }
 
+/// [`Index::similar`] over texts. A subset lists the ids of texts.
+pub fn similar(index: &Index, id: &str, options: &SearchOptions, per: Per) -> Result<Vec<TextHit>> {
+    let index = &index.pinned()?;
+    let similar = |options: &SearchOptions| index.similar(id, options);
+    over_passages(index, options, per, |options| without_blanks(similar(options)?, options, similar))
+}
+
 /// Runs `work` with the options that mean for passages what `options` mean for texts.
 fn over_passages<T>(
     index: &Index,

@@ -88,20 +88,30 @@ pub(crate) struct Cutoff<'a> {
     leaders: Option<Leaders<'a>>,
     /// Of the steps from rough to finer score.
     gains: Moments,
-    /// The rough and the finer score of the last candidate.
-    last: (f32, f32),
+    /// The last candidate's two scores.
+    last_rough: f32,
+    last_finer: f32,
 }
 
 impl<'a> Cutoff<'a> {
     pub(crate) fn new(extent: Extent, search: &Search<'a>) -> Self {
         let leaders = search.allowed.groups().map(|groups| Leaders { groups, k: search.options.k, best: Vec::new() });
-        Self { extent, depth: search.depth(), best: Vec::new(), leaders, gains: Moments::default(), last: (0.0, 0.0) }
+        Self {
+            extent,
+            depth: search.depth(),
+            best: Vec::new(),
+            leaders,
+            gains: Moments::default(),
+            last_rough: 0.0,
+            last_finer: 0.0,
+        }
     }
 
     #[inline]
     pub(crate) fn record(&mut self, rough: &Scored, finer: f32) {
         self.gains.add(finer - rough.score);
-        self.last = (rough.score, finer);
+        self.last_rough = rough.score;
+        self.last_finer = finer;
         let rank = self.best.partition_point(|other| *other >= finer);
         if rank < self.depth {
             self.best.insert(rank, finer);
@@ -113,12 +123,10 @@ impl<'a> Cutoff<'a> {
     /// The score that a candidate must reach; none while there are too few.
     #[inline]
     fn kth(&self) -> Option<f32> {
-        self.leaders
-            .as_ref()
-            .and_then(Leaders::kth)
-            .into_iter()
-            .chain(self.best.get(self.depth - 1).copied())
-            .reduce(f32::max)
+        // Where the `k`-th group lies deeper than matters, the last document that does takes its place.
+        let deepest = self.best.get(self.depth - 1).copied();
+        let kth_group = self.leaders.as_ref().and_then(Leaders::kth);
+        deepest.into_iter().chain(kth_group).reduce(f32::max)
     }
 
     /// Whether all of `rest`, which come best first, can be left.
@@ -129,7 +137,7 @@ impl<'a> Cutoff<'a> {
         let deviation = self.gains.deviation();
         let spare = kth - (next.score + self.gains.mean() + deviations * deviation);
         // Copies of a document tie, and which of them are hits goes by their ids.
-        let may_tie = next.score == self.last.0 && self.last.1 >= kth;
+        let may_tie = next.score == self.last_rough && self.last_finer >= kth;
         if self.gains.count < least || spare < 0.0 || may_tie {
             return false;
         }

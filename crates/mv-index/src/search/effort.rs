@@ -34,7 +34,7 @@ impl Effort<'_> {
     }
 
     /// `share` is that of the documents that may be returned.
-    fn breadth(&self, share: f32) -> f32 {
+    pub(crate) fn breadth(&self, share: f32) -> f32 {
         self.depth().powf(self.fitted.breadth_power) / share.powf(self.fitted.filter_power)
     }
 

@@ -69,6 +69,10 @@ impl<'a> Estimator<'a> {
         self.router.summary.prepare_for_lists(&self.prepared_mean)
     }
 
+    pub(crate) fn blocks(&self) -> &[TableBlock] {
+        &self.blocks
+    }
+
     pub(crate) fn unit(&self) -> f32 {
         self.unit
     }

@@ -111,8 +111,8 @@ impl<'a> Finals<'a> {
         }
         let stored = self.search.snapshot.stored(address)?;
         let score = match self.search.route(address).map(|route| route.listing) {
-            // A copy cannot raise a maximum, but it counts in a mean of the best.
-            Some(listing @ Listing::WithoutCopies(_)) if self.search.query.gamma == 1 => {
+            // A copy cannot raise a maximum, but it counts in a mean.
+            Some(listing @ Listing::WithoutCopies(_)) if self.search.query.is_maxsim() => {
                 self.rows.clear();
                 self.rows.extend(listing.rows());
                 self.search.check_rows(address, &self.rows, &stored)?;

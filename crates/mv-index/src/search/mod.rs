@@ -17,6 +17,7 @@
 //! graph's top takes the place of the first five. Keywords add a [`bonus`] to every score from the estimates on.
 //!
 //! [`groups`] decide which documents compete for one place, and a later [`page`] is cut from a deeper search.
+//! The search for [`similar`] documents scores by the edge weight.
 
 mod allowed;
 mod answer;
@@ -45,6 +46,7 @@ mod running;
 mod scored;
 mod sets;
 mod shortlist;
+mod similar;
 mod table;
 #[cfg(test)]
 mod tests;

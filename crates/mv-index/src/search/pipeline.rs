@@ -8,7 +8,9 @@ use super::groups::in_final_order;
 use super::judge::{Verdict, judged_rank, verdict};
 use super::meter::Meter;
 use super::points::Points;
+use super::query::Scoring;
 use super::sets::{Sets, merged_query};
+use super::similar::Neighbours;
 use super::{Outcome, Plan, Query, Scored, SearchOptions, SearchReport, scan_is_quicker};
 use crate::Result;
 use crate::constants::search::{CROWDED_FROM, EFFORT_PER_TIE, MOST_TIES};
@@ -128,6 +130,8 @@ impl<'a> Search<'a> {
         } else if router.routes_points {
             let estimator = Estimator::for_points(router, self.query);
             self.in_rounds(Points::new(self, &estimator), effort, finals, meter)
+        } else if self.query.scoring == Scoring::EdgeWeight {
+            self.in_rounds(Neighbours::new(self, router), effort, finals, meter)
         } else {
             let merged = merged_query(self.query, router, &effort);
             self.in_rounds(Sets::new(self, router, &merged), effort, finals, meter)

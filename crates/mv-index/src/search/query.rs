@@ -10,11 +10,20 @@ use crate::model::{Codec, PreparedQuery};
 use crate::snapshot::Address;
 use crate::{IndexOptions, Result};
 
+/// What a document's score is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scoring {
+    Usim,
+    /// The query is a document too. Its weights are equal, and add up to one.
+    EdgeWeight,
+}
+
 #[derive(Clone)]
 pub(crate) struct Query<'a> {
     pub(crate) vectors: Cow<'a, [f32]>,
     pub(crate) weights: Vec<f32>,
     pub(crate) gamma: usize,
+    pub(crate) scoring: Scoring,
     pub(crate) gaps: Vec<Gap>,
     /// What its keywords add.
     pub(crate) bonus: Option<&'a Bonus>,
@@ -44,12 +53,12 @@ impl<'a> Query<'a> {
                 (0..kept).map(|row| weights[given_row(row, &cleaned.gaps)]).collect()
             }
         };
-        Ok(Self { vectors: cleaned.vectors, weights, gamma, gaps: cleaned.gaps, bonus: None })
+        Ok(Self { vectors: cleaned.vectors, weights, gamma, scoring: Scoring::Usim, gaps: cleaned.gaps, bonus: None })
     }
 
     /// A MaxSim query of vectors that are already clean.
     pub(crate) fn weighted(vectors: impl Into<Cow<'a, [f32]>>, weights: Vec<f32>) -> Self {
-        Self { vectors: vectors.into(), weights, gamma: 1, gaps: Vec::new(), bonus: None }
+        Self { vectors: vectors.into(), weights, gamma: 1, scoring: Scoring::Usim, gaps: Vec::new(), bonus: None }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -75,12 +84,21 @@ impl<'a> Query<'a> {
         self.bonus.map_or(0.0, |bonus| bonus.of(address))
     }
 
-    /// The USim of a document's codes, for which `prepared` is this query made ready.
+    /// Whether only each query vector's best match counts.
+    #[inline]
+    pub(crate) fn is_maxsim(&self) -> bool {
+        self.scoring == Scoring::Usim && self.gamma == 1
+    }
+
+    /// The score of a document's codes, for which `prepared` is this query made ready.
     #[inline]
     pub(crate) fn score(&self, codec: &Codec, prepared: &mut PreparedQuery, codes: &[u8]) -> f32 {
-        match self.gamma {
-            1 => codec.maxsim(prepared, &self.weights, codes, None),
-            gamma => codec.usim(prepared, &self.weights, codes, gamma),
+        // Between two single vectors, both ways are the same.
+        let are_points = || self.len() == 1 && codes.len() == codec.encoder.code_len();
+        match (self.scoring, self.gamma) {
+            (Scoring::EdgeWeight, _) if !are_points() => codec.edge_weight(prepared, codes),
+            (_, 1) => codec.maxsim(prepared, &self.weights, codes, None),
+            (_, gamma) => codec.usim(prepared, &self.weights, codes, gamma),
         }
     }
 }

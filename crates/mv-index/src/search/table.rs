@@ -174,6 +174,14 @@ impl TableBlock {
         }
     }
 
+    /// The best score in any lane, with that lane's offset added: of each cell, and of each centroid that has a row.
+    pub(crate) fn best_in_rows(&self, offsets: &[f32]) -> (Vec<f32>, Vec<(u32, f32)>) {
+        let Buffers { rows, centroids, .. } = &self.buffers;
+        let mut cells = self.lanes.best_scores(&rows[..self.cell_count + centroids.len()], offsets);
+        let opened = centroids.iter().copied().zip(cells.split_off(self.cell_count)).collect();
+        (cells, opened)
+    }
+
     /// What an estimate leaves out of the score through centroids.
     pub(crate) fn base(&self) -> f32 {
         let lanes = self.lanes.unrelated.iter().zip(self.weights);

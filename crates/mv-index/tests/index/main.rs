@@ -22,6 +22,7 @@ mod points;
 mod processes;
 mod recall;
 mod scores;
+mod similar;
 mod similarity;
 mod support;
 mod upkeep;

@@ -5,9 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde_json::{Value, json};
 
-use super::pattern::MAX_PATTERN_BYTES;
 use super::*;
-use crate::limits::{MAX_FILTER_BYTES, MAX_FILTER_DEPTH, MAX_FILTER_FIELDS};
+use crate::limits::{MAX_FILTER_BYTES, MAX_FILTER_DEPTH, MAX_FILTER_FIELDS, MAX_PATTERN_BYTES};
 
 fn selected(text: &str, params: &[Value], columns: &Columns, docs: &[impl AsRef<str> + Sync]) -> Vec<usize> {
     let filter = Filter::parse(text, params).unwrap();
