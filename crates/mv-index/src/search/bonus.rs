@@ -34,7 +34,9 @@ impl Bonus {
         // Where the vectors tell no documents apart, any unit leaves the order to the keywords.
         let spread = if statistics.spread > 0.0 { statistics.spread } else { 1.0 };
         let is_fused = query.len() > 0 && bm25.ceiling > 0.0;
-        Ok(Self { factor: if is_fused { weight * spread / bm25.deviation } else { 1.0 }, bm25 })
+        let factor = if is_fused { weight * spread / bm25.deviation } else { 1.0 };
+        // An infinite one would turn a BM25 of zero into NaN.
+        Ok(Self { factor: factor.min(f32::MAX), bm25 })
     }
 
     #[inline]

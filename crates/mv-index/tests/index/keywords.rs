@@ -10,6 +10,7 @@ use mv_index::{
 use serde_json::json;
 
 use crate::bm25::{assert_scores, bm25, words};
+use crate::format::fixture_of;
 use crate::frames::{Files, craft, table};
 use crate::support::*;
 
@@ -42,13 +43,17 @@ fn files_of(index: &Index) -> Files {
     read_files(index.path()).into_iter().map(|(name, bytes)| (name.display().to_string(), bytes)).collect()
 }
 
+fn opened(files: Files) -> Scratch {
+    Scratch::from_files(&files.into_iter().map(|(name, bytes)| (name.into(), bytes)).collect::<Vec<_>>())
+}
+
 /// A copy in which a section of the first file, a segment, is changed.
 fn crafted(index: &Index, section: &str, change: impl FnOnce(&mut Vec<u8>)) -> Scratch {
     let mut files = files_of(index);
     let is_named = |(name, _): &(&[u8], _)| name.split(|byte| *byte == 0).next() == Some(section.as_bytes());
     let at = table(&files[0].1).iter().position(is_named).unwrap();
     craft(&mut files, 0, at, change);
-    Scratch::from_files(&files.into_iter().map(|(name, bytes)| (name.into(), bytes)).collect::<Vec<_>>())
+    opened(files)
 }
 
 #[test]
@@ -171,6 +176,27 @@ fn a_segment_without_terms_gets_them_from_its_texts() {
     let textless = crafted(&Scratch::of(DIM, &texts(0..9, 2)), "term-head", Vec::clear);
     assert!(!textless.info().unwrap().upkeep_due);
     assert!(textless.keyword_advice().unwrap().is_some() && old.keyword_advice().unwrap().is_none());
+}
+
+#[test]
+fn format_1_gains_keywords_without_a_write() {
+    const RECORDS: usize = 2;
+    // The record of document 0, and one as long with a text.
+    let [old, new] = [br#"{"year":2000}"#, br#"{"_text":"x"}"#].map(|json| {
+        let record = [&b"\x010\x0d"[..], json, b"\0"].concat();
+        [&record[..], &crc32fast::hash(&record).to_le_bytes()].concat()
+    });
+    let mut files = files_of(&Scratch::copy_of(&fixture_of(1)));
+    let segment = files.iter().position(|(name, _)| name.ends_with(".segment")).unwrap();
+    craft(&mut files, segment, RECORDS, |records| {
+        let start = records.windows(old.len()).position(|bytes| bytes == old).unwrap();
+        records[start..][..new.len()].copy_from_slice(&new);
+    });
+    let index = opened(files.clone());
+    let hits = index.search(&[], &asking("X", 5)).unwrap();
+    assert!(ids(&hits) == ["0"] && files_of(&index) == files);
+    index.maintain(&Progress::default()).unwrap();
+    assert_eq!(index.search(&[], &asking("X", 5)).unwrap(), hits);
 }
 
 #[test]

@@ -8,12 +8,16 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Map, Value};
 
+use self::bm25::{assert_scores, bm25, words};
 use super::*;
 use crate::calibrate::Originals;
 use crate::snapshot::Snapshot;
 use crate::write::policy::next_step;
 use crate::write::steps::{Outcome, Site};
-use crate::{Filter, SearchOptions, Which};
+use crate::{Filter, Keywords, SearchOptions, Which};
+
+#[path = "../../../tests/index/bm25.rs"]
+mod bm25;
 
 #[derive(Clone, Debug)]
 enum Change {
@@ -80,12 +84,20 @@ impl Run {
             match *change {
                 Change::Add { rows } => {
                     let new = Document { id, ..documents(self.serial..self.serial + 1, rows).remove(0) };
+                    let new = if rows > 1 { new.with_text(words(self.serial)).unwrap() } else { new };
                     writer.add(&new.id, &new.vectors, new.metadata.as_ref()).unwrap();
                     self.model.insert(new.id.clone(), new);
                 }
                 Change::Delete => assert_eq!(writer.delete(&id).unwrap(), self.model.remove(&id).is_some()),
                 Change::SetMetadata { padding } => {
                     let metadata = (padding > 4).then(|| json!({"n": self.serial, "pad": "x".repeat(padding)}));
+                    // The text stays, goes, or is another.
+                    let kept = self.model.get(&id).and_then(Document::text).map(str::to_owned);
+                    let text = if padding % 4 == 0 { Some(words(self.serial)) } else { kept };
+                    let metadata = metadata.map(|fields| match text {
+                        Some(text) => crate::with_text(Some(fields), text).unwrap(),
+                        None => fields,
+                    });
                     let existed = writer.set_metadata(&id, metadata.as_ref()).unwrap();
                     assert_eq!(existed, self.model.get_mut(&id).map(|old| old.metadata = metadata).is_some());
                 }
@@ -150,6 +162,19 @@ impl Run {
         };
         assert!(found.iter().eq(self.model.values().filter(passes).map(|document| &document.id)));
         assert_eq!(index.count(Some(&filter)).unwrap(), found.len());
+        self.compare_keywords(index, &options, &found);
+    }
+
+    /// `filtered` lets through the ids in `passing`.
+    fn compare_keywords(&self, index: &Index, filtered: &SearchOptions, passing: &BTreeSet<String>) {
+        let keywords = words(self.serial.saturating_sub(1));
+        let texts = self.model.values().filter_map(|document| Some((&*document.id, document.text()?)));
+        let mut expected = bm25(texts, &keywords);
+        for filter in [None, filtered.filter] {
+            expected.retain(|id, _| filter.is_none() || passing.contains(*id));
+            let options = SearchOptions { keywords: Some(Keywords::new(&keywords)), filter, ..*filtered };
+            assert_scores(index.search(&[], &options).unwrap().iter().map(|hit| (&*hit.id, hit.score)), &expected);
+        }
     }
 }
 
