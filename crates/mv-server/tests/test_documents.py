@@ -43,6 +43,7 @@ def test_every_form_of_vectors_is_stored_alike(server):
         ({"vectors": [[1, "2"]]}, 400, "documents[1].vectors[0][1]"),
         ({"vector": [[1, 2]]}, 400, "unknown field `vector`"),
         ({"text": "no model"}, 422, "no model"),
+        ({"id": "a\x1f1", "vectors": [1, 2]}, 422, "U+001F"),
         ({}, 422, "neither"),
     ],
 )

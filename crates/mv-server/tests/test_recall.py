@@ -1,8 +1,8 @@
-import time
+import itertools
 
 import numpy as np
 import pytest
-from serving import ids, packed
+from serving import ids, packed, wait_until
 
 RNG = np.random.default_rng(0)
 DOCUMENTS = RNG.standard_normal((3000, 6, 16), np.float32)
@@ -18,27 +18,28 @@ def indexed(server):
 
 
 def recalls(server, **options):
-    """The true recall of the searches that the server checked, and what it says of them."""
-    truths, live = [], {"searches": 0}
-    deadline = time.monotonic() + 60
-    while live["searches"] < 40:
-        assert time.monotonic() < deadline
-        query = QUERIES[len(truths)]
-        best = np.argsort(-(DOCUMENTS @ query.T).max(1).sum(1))[:10]
-        share = len(set(ids(server.search("r", packed(query), **options))) & set(map(str, best))) / 10
-        live = server.ok("GET /indexes/r/recall")
-        truths += [share] * (live["searches"] - len(truths))
-    return np.mean(truths), live["recall"]
+    """The true recall of the queries, and what the server says once it has checked as many searches."""
+    found = [ids(server.search("r", packed(query), **options)) for query in QUERIES]
+    best = [map(str, np.argsort(-(DOCUMENTS @ query.T).max(1).sum(1))[:10]) for query in QUERIES]
+    traffic = itertools.cycle(QUERIES)
+
+    def has_enough_checks():
+        server.search("r", packed(next(traffic)), **options)
+        return server.ok("GET /indexes/r/recall")["searches"] >= len(QUERIES)
+
+    wait_until(has_enough_checks)
+    truth = np.mean([len(set(hits) & set(right)) / 10 for hits, right in zip(found, best, strict=True)])
+    return truth, server.metric('live_recall{index="r"}')
 
 
 def test_live_recall_is_near_the_truth_and_drops_with_the_effort(indexed, serve):
+    """Timing decides which searches are checked, so the margins are over four standard errors."""
     assert indexed.ok("GET /indexes/r/recall")["recall"] is None
     truth, usual = recalls(indexed)
-    assert usual == pytest.approx(truth, abs=0.03)
-    other = serve()
-    truth, hasty = recalls(other, ef=10)
-    assert hasty == pytest.approx(truth, abs=0.03)
-    assert other.metric('live_recall{index="r"}') < usual - 0.1
+    assert usual == pytest.approx(truth, abs=0.04)
+    truth, hasty = recalls(serve(), ef=10)
+    assert hasty == pytest.approx(truth, abs=0.09)
+    assert hasty < usual - 0.2
 
 
 def test_one_call_tunes_on_queries_that_were_only_in_memory(indexed, serve):

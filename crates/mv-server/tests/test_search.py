@@ -106,3 +106,10 @@ def test_a_map_has_the_rows_that_were_added_before_pooling(plane):
     assert len(plane.ok("POST /indexes/p/get", ids=["page"], vectors="lists")["documents"][0]["vectors"]) == 2
     found = plane.ok("POST /indexes/p/similarity-map", query=[[1, 0], [0, 2]], id="page")
     assert found["similarities"] == [[1, 1, 0, 0], [0, 0, 2, 2]]
+
+
+def test_similar_documents(plane):
+    hits = plane.ok("POST /indexes/p/similar", id="north")["hits"]
+    assert [(hit["id"], hit["score"]) for hit in hits] == [("both", pytest.approx(0.5625)), ("east", 0)]
+    assert ids(plane.ok("POST /indexes/p/similar", id="north", filter="year < 2021")["hits"]) == ["east"]
+    assert plane.call("POST /indexes/p/similar", {"id": "west"}).is_refusal(404, "unknown_id")

@@ -110,8 +110,8 @@ impl LiveRecall {
         lock(&self.sample).offer(query);
     }
 
-    /// Up to 512 of the queries noted, for [`Index::tune`] or [`Index::measure_recall`]. They are drawn evenly at first,
-    /// and later mostly from the last 30,000.
+    /// Up to 512 of the queries noted, for [`Index::tune`] or [`Index::measure_recall`]. They are drawn evenly at
+    /// first, and later mostly from the last 30,000.
     pub fn sample(&self) -> Vec<Vec<f32>> {
         lock(&self.sample).queries().to_vec()
     }

@@ -40,7 +40,7 @@ impl Guard {
         let address = config.address.ip();
         if keys.is_empty() && !is_loopback(address) {
             return Err(StartError::Refused(format!(
-                "others can reach {address}, so it needs a key: set {KEY_VARIABLE}, or {READ_KEY_VARIABLE} for reading only"
+                "others can reach {address}, so it needs a key: set {KEY_VARIABLE} or {READ_KEY_VARIABLE}"
             )));
         }
         if keys.is_empty() && config.allowed_origins.iter().any(|origin| origin == ANY_ORIGIN) {

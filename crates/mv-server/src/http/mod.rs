@@ -1,4 +1,5 @@
-//! The way of a request: from its [connection](connections), past the [`guard`], into a [`lane`], and to its route in the [`api`].
+//! The way of a request: from its [connection](connections), past the [`guard`], into a [`lane`], and to its
+//! route in the [`api`].
 
 mod api;
 mod connections;

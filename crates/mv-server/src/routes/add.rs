@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::call::Call;
 use crate::limits::MAX_DOCUMENTS;
-use crate::problem::{Cause, Problem, Result};
+use crate::problem::{Cause, Problem, Result, require};
 use crate::wire::{self, Fields, List, Vectors};
 
 #[derive(Deserialize, JsonSchema)]
@@ -72,6 +72,8 @@ impl Addition {
                 added.replaced +=
                     encoder.with_pool_factor(pool_factor).add_to(writer, texts, length, &call.progress)?.replaced;
             } else if let Some(NewDocument { id, vectors: Some(vectors), text, metadata }) = documents.next() {
+                // Hits would show it as a passage of another document.
+                require!(!id.contains('\u{1f}'), Invalid, "the id {id:?} holds U+001F, which is kept for passages");
                 let vectors = vectors.into_numbers(dim).map_err(about(&id))?;
                 let pooled = Pooled::new(&vectors, dim, metric, pool_factor).map_err(about(&id))?;
                 let metadata = match (metadata.map(Value::Object), text) {

@@ -11,6 +11,7 @@ mod models;
 mod recall;
 mod scores;
 mod search;
+mod similar;
 mod status;
 mod upkeep;
 
@@ -45,6 +46,8 @@ pub(crate) fn all() -> Api {
     api.route("POST /indexes/{name}/search", "search", Search, search::one).summary("Finds the best documents");
     api.route("POST /indexes/{name}/search/batch", "search_batch", Bulk, search::batch)
         .summary("Runs many searches on one version");
+    api.route("POST /indexes/{name}/similar", "similar", Search, similar::similar)
+        .summary("Finds the documents that are nearest to a stored one");
     api.route("POST /indexes/{name}/rerank", "rerank_documents", Search, scores::rerank)
         .summary("Ranks stored documents for a query");
     api.route("POST /indexes/{name}/explain", "explain", Search, scores::explain)
