@@ -9,6 +9,7 @@ mod progress;
 mod queries;
 mod reading;
 mod results;
+mod searching;
 mod target;
 mod terminal;
 #[cfg_attr(not(feature = "text"), path = "text/missing.rs")]

@@ -11,6 +11,7 @@ mod keywords;
 mod model;
 mod reader;
 mod request;
+mod similar;
 mod similarity;
 #[cfg(feature = "text")]
 mod text;
@@ -27,6 +28,7 @@ mod _native {
         keywords::Words,
         reader::{Reader, create},
         request::Request,
+        similar::{similar, similar_to},
         similarity::{edge_weight, usim},
         upkeep::{backup, is_maintaining, maintain, wind_down},
         writer::Writer,

@@ -81,12 +81,25 @@ def test_groups_and_pages(index):
         assert len(index.search(QUERY, group_by="threads")) == 6
 
 
+def test_similar_documents_score_their_edge_weight(create):
+    documents = [np.random.default_rng(at).standard_normal((1 + at, 8)) for at in range(9)]
+    index = create()
+    index.add(map(str, range(9)), documents, metadata=[{"n": at} for at in range(9)])
+    expected = {str(at): mv_index.edge_weight(documents[4], documents[at]) for at in (2, 3, 5, 6, 7, 8)}
+    hits = index.similar("4", filter="n >= ?", params=[2], report=True)
+    assert {hit.id: hit.score for hit in hits} == pytest.approx(expected, abs=1e-5)
+    assert (hits.report.outcome, index.similar("4", 2, filter="n >= 2", after=hits[1])) == ("scanned", hits[2:4])
+    with pytest.raises(mv_index.UnknownIdError):
+        index.similar("missing")
+
+
 def test_a_text_is_one_item_and_on_one_page(texts):
     metadata = [{"shelf": 1}, {"shelf": 1}, None]
     texts.add_texts(["pets", "moon", "more"], [LONG, "The moon.", LONG], metadata, passage_tokens=12)
     assert (len(texts), texts.count(), texts.ids("_text LIKE '%yeast%'")) == (9, 3, ["more", "pets"])
     assert [hit.id for hit in pages(texts, "cat water", 1)] == ["more", "pets", "moon"]
     assert [hit.id for hit in pages(texts, "cat water", 1, group_by="shelf")] == ["more", "pets"]
+    assert [hit.id for hit in texts.similar("pets")] == ["more", "moon"]
     assert texts.update("pets", {"shelf": 2}) == 1
     (pets,) = texts.items("shelf = 2")
     assert (pets.metadata, " ".join(pets.passages)) == ({"shelf": 2}, LONG)

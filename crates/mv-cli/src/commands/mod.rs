@@ -18,6 +18,7 @@ pub mod rerank;
 mod search;
 #[cfg(feature = "serve")]
 mod serve;
+mod similar;
 mod similarity_map;
 pub mod sync;
 mod tune;
@@ -37,6 +38,8 @@ pub enum Command {
     Sync(sync::Args),
     /// Find the best documents for a question, or for each query in a file
     Search(search::Args),
+    /// Find the documents that are nearest to a given one
+    Similar(similar::Args),
     /// Serve the indexes in a folder over HTTP
     #[cfg(feature = "serve")]
     Serve(serve::Args),
@@ -81,6 +84,7 @@ impl Command {
             Self::Add(args) => args.run(out),
             Self::Sync(args) => args.run(out),
             Self::Search(args) => args.run(out),
+            Self::Similar(args) => args.run(out),
             #[cfg(feature = "serve")]
             Self::Serve(args) => args.run(out),
             Self::SimilarityMap(args) => args.run(out),

@@ -63,3 +63,11 @@ fn a_printed_hit_leads_to_the_next_page() {
     shell.fails(r#"search index --queries points.jsonl --after '{"id": "a", "score": 1}'"#, "5 queries");
     assert!(shell.notes("search index --queries query.jsonl --group-by threads").contains("not grouped"));
 }
+
+#[test]
+fn similar_documents_leave_out_the_given_one() {
+    let shell = five();
+    assert_eq!(shell.found(r#"similar index b -k 2 --filter "name != 'c'""#), ["a", "d"]);
+    assert_eq!(shell.json("similar index a e")[1]["query"], "e");
+    shell.fails("similar index missing", "\"missing\"");
+}

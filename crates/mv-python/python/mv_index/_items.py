@@ -1,12 +1,12 @@
-"""Counting, listing, updating and deleting. A text is one item with all its passages, and so is any other document."""
+"""The calls that take ids or a filter. A text is one item with all its passages, and so is any other document."""
 
 from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar, cast
 
-from ._inputs import Ids, as_ids, is_listing
+from ._inputs import After, Ids, as_ids, is_listing
 from ._json import to_json
-from ._native import Condition
+from ._native import Condition, Hit, Request, similar
 from ._writes import Writable
 from .errors import InputTypeError, InvalidInputError
 
@@ -40,7 +40,7 @@ def as_updates(ids: Ids | None, metadata: Changes | None) -> list[Update]:
 
 
 class ItemCalls(Writable):
-    """The calls of `Index` that take ids or a filter. A text passes a filter if any of its passages does."""
+    """A part of `Index`. A text passes a filter if any of its passages does."""
 
     def count(self, filter: str | None = None, params: Iterable[object] | None = None) -> int:
         """How many texts and other documents pass the filter, or are there in all."""
@@ -78,7 +78,10 @@ class ItemCalls(Writable):
         ids, filter: what to change; with both, the listed ones that pass. Unknown ids are ignored.
         metadata: the keys to set, where None removes a key and all others stay; or a list of those, one for each id.
         """
-        return self._update(as_updates(ids, metadata), Condition(filter, params))
+        updates, condition = as_updates(ids, metadata), Condition(filter, params)
+        with self._writing() as writer:
+            updated = condition.update(writer, updates)
+        return self._advised(condition, updated)
 
     def delete(
         self, ids: Ids | None = None, *, filter: str | None = None, params: Iterable[object] | None = None
@@ -92,10 +95,28 @@ class ItemCalls(Writable):
             deleted = condition.delete(writer, listed)
         return self._advised(condition, deleted)
 
-    def _update(self, updates: list[Update], condition: Condition) -> int:
-        with self._writing() as writer:
-            updated = condition.update(writer, updates)
-        return self._advised(condition, updated)
+    def similar(
+        self,
+        id: str,
+        k: int = 10,
+        ef: int | None = None,
+        filter: str | None = None,
+        subset: Ids | None = None,
+        exact: bool = False,
+        *,
+        params: Iterable[object] | None = None,
+        group_by: str | None = None,
+        after: After = None,
+        time_budget: float | None = None,
+        report: bool = False,
+    ) -> list[Hit]:
+        """The other documents that are nearest to this one by `edge_weight`, which is their score.
+
+        Two texts are as near as their nearest passages. The options are those of `search`. An unknown id raises
+        UnknownIdError.
+        """
+        request = Request(k, ef, filter, subset, None, 1, exact, params, time_budget, report, group_by, after)
+        return request.with_report(similar(self, as_ids([id])[0], self._has_texts, request))
 
     def _advised(self, condition: Condition, found: _Found) -> _Found:
         if not found:

@@ -28,6 +28,10 @@ class Writable(_native.Reader):
 
     _keeper: threading.Thread | None = None
 
+    @property
+    def _has_texts(self) -> bool:
+        return self.model is not None or self._loaded is not None
+
     def maintain(self) -> None:
         """Does all upkeep that is due: merging, training and calibrating. Searches and writes go on meanwhile.
 
@@ -63,7 +67,6 @@ class Writable(_native.Reader):
 
     @contextmanager
     def _writing(self) -> Iterator[_native.Writer]:
-        has_texts = self.model is not None or self._loaded is not None
-        with self._sole_write(), closing(_native.Writer(self, has_texts)) as writer:
+        with self._sole_write(), closing(_native.Writer(self, self._has_texts)) as writer:
             yield writer
             writer.commit()

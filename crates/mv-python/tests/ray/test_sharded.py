@@ -95,6 +95,16 @@ def test_pages_as_one_index_also_through_ties(index, single, options):
     assert_same([hits], [single.search(QUERIES[0], 100, **options)])
 
 
+def test_finds_similar_documents_as_one_index(index, single):
+    for each in (index, single):
+        each.add(IDS, DOCUMENTS, metadata=METADATA)
+    options = {"filter": "year > 2005", "group_by": "in a"}
+    first = index.similar("d7", 3, **options)
+    assert_same([first + index.similar("d7", 4, after=first[-1], **options)], [single.similar("d7", 7, **options)])
+    with pytest.raises(mv_index.UnknownIdError):
+        index.similar("missing")
+
+
 def test_works_by_filter_as_one_index(index, single):
     def work(each):
         each.add(IDS, DOCUMENTS, metadata=METADATA)

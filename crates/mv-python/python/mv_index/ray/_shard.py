@@ -9,7 +9,8 @@ import ray
 from numpy.typing import NDArray
 
 from .._items import Update
-from .._native import Condition, Request, Words
+from .._native import Condition, Request, Words, similar, similar_to
+from .._results import Document
 from ._packed import PackedDocuments, PackedHits, PackedVectors
 from ._tickets import TicketedIndex
 
@@ -60,6 +61,12 @@ class Shard:
     ) -> PackedHits:
         batch, words = self._index._queries(queries.rows, queries.lengths), None if shared is None else Words(*shared)
         return PackedHits.of(self._index._search_batch(batch, Request(subset=subset, **options), words))
+
+    def similar(self, document: Document, options: dict[str, Any], subset: list[str] | None) -> PackedHits:
+        request = Request(subset=subset, **options)
+        if document.id in self._index:
+            return PackedHits.of([similar(self._index, document.id, False, request)])
+        return PackedHits.of([similar_to(self._index, document.vectors, request)])
 
     def add(self, ticket: Path, pieces: list[Any], pool_factor: int) -> None:
         """One commit of all the pieces: files, or references to objects. They are fetched one at a time."""

@@ -202,6 +202,25 @@ class ShardedIndex(ShardedItems):
             found += self._ask("search", packed, options, subsets, words)
         return found
 
+    def similar(
+        self,
+        id: str,
+        k: int = 10,
+        ef: int | None = None,
+        filter: str | None = None,
+        subset: Ids | None = None,
+        exact: bool = False,
+        *,
+        params: Iterable[object] | None = None,
+        group_by: str | None = None,
+        after: After = None,
+    ) -> list[Hit]:
+        """As `Index.similar`."""
+        options, subsets = _options(k, ef, filter, None, 1, exact, params, group_by), self._subsets(subset)
+        if (document := self.get(id)) is None:
+            raise UnknownIdError(id)
+        return page(lambda options: self._ask("similar", document, options, subsets)[0], options, after)
+
     def similarity_map(self, query: Vectors, id: str) -> NDArray[np.float32]:
         """As `Index.similarity_map`."""
         (shard,) = self._layout.group(as_ids([id]))
