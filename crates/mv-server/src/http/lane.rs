@@ -43,7 +43,7 @@ impl Lane {
     }
 
     /// How many calls run at once.
-    fn turns(self) -> usize {
+    pub fn turns(self) -> usize {
         match self {
             // Twice the cores, so that a few long searches do not hold up the quick ones.
             Self::Search => 2 * cores(),

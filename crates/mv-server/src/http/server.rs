@@ -8,13 +8,13 @@ use std::time::Duration;
 use hyper_util::server::graceful::GracefulShutdown;
 use mv_index::Progress;
 use tokio::net::{TcpListener, TcpSocket};
-use tokio::runtime::Runtime;
+use tokio::runtime::{Builder, Runtime};
 use tokio::time::sleep;
 
 use super::api::Router;
 use super::connections::{OwnThreads, accept};
 use super::guard::Guard;
-use super::lane::Lanes;
+use super::lane::{Lane, Lanes};
 use super::openapi;
 use super::service::Service;
 use crate::call::State;
@@ -58,7 +58,10 @@ impl Server {
         state.log.take_over_panics();
         warm_up(&state, progress);
 
-        let runtime = tokio::runtime::Builder::new_multi_thread().thread_name("mv-http").enable_all().build();
+        // Tokio would start more threads whenever one is slow to get a core, and each would get a search's buffers.
+        let in_place = Lane::Search.turns() + Lane::Status.turns();
+        let runtime =
+            Builder::new_multi_thread().max_blocking_threads(in_place).thread_name("mv-http").enable_all().build();
         let runtime = runtime.map_err(&no_thread)?;
         let threads = OwnThreads::start().map_err(&no_thread)?;
         let entered = runtime.enter();
