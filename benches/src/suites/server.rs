@@ -82,6 +82,8 @@ pub fn overhead(bench: &Bench) -> Result<()> {
     for ((way, _), ms) in ways.iter().zip(&means) {
         row!(way, figure(*ms), format!("{:.3}", ms - means[0]));
     }
+    let empty = repeat(&mut client, &[Request::new("GET /health", "")], Duration::from_millis(500))?;
+    row!("None: /health, for the cost of a round trip", figure(Latency::of(empty).p50), "-");
     Ok(())
 }
 
