@@ -39,11 +39,12 @@ impl Activation {
 
 /// Fills `out` with the GELU of the start of `row`, times the rest of it if there is more.
 pub(super) fn gated_gelu(row: &mut [f32], out: &mut [f32]) {
-    let (values, gates) = row.split_at(out.len());
+    let (values, gates) = row.split_at_mut(out.len());
+    // In place first, so that the wait for the row overlaps the arithmetic.
+    Activation::Gelu.apply(values);
     out.copy_from_slice(values);
-    Activation::Gelu.apply(out);
     mv_kernels::active().vectorize(
         #[inline(always)]
-        || out.iter_mut().zip(gates).for_each(|(value, gate)| *value *= gate),
+        || out.iter_mut().zip(gates).for_each(|(value, gate)| *value *= *gate),
     );
 }

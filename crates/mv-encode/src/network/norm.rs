@@ -42,10 +42,15 @@ impl Norm {
 
     /// Makes a layer's `input` from a row of the hidden state.
     pub fn feed(&self, prepared: &Prepared, row: &mut [f32], input: &mut [f32]) {
-        input.copy_from_slice(row);
-        self.apply(prepared, input);
-        if let Scope::Stream = self.scope {
-            row.copy_from_slice(input);
+        match self.scope {
+            Scope::Stream => {
+                self.apply(prepared, row);
+                input.copy_from_slice(row);
+            }
+            Scope::Branch => {
+                input.copy_from_slice(row);
+                self.apply(prepared, input);
+            }
         }
     }
 
