@@ -109,10 +109,10 @@ fitted! {
         /// falls with this power of how many links join those,
         links_power = 1.46,
         /// and with this power of the effort.
-        point_effort_power = 0.65,
+        point_effort_power = 0.5,
+        /// It also misses so many for each unread list that luck would give one of the best.
+        luck_misses = 2.0,
         /// Among sets, the same evidence means fewer misses by this power of k.
         set_k_power = 0.2,
-        /// The same among single vectors.
-        point_k_power = 0.01,
     }
 }

@@ -16,6 +16,8 @@ pub(crate) const BEAM_SPARE: usize = 6;
 pub(crate) const LATENESS_EMPHASIS: i32 = 4;
 /// However early the best documents were found, they count as this late.
 pub(crate) const LEAST_LATENESS: f32 = 0.02;
+/// A list that would need a residual so many deviations off a random one adds nothing to the luck of the unread.
+pub(crate) const HOPELESS_DEVIATIONS: f32 = 4.5;
 /// A hit with no link into the beam counts as having this many.
 pub(crate) const LEAST_LINKS: f32 = 0.5;
 

@@ -62,6 +62,9 @@ pub(crate) struct PointEvidence {
     pub(crate) lateness: f32,
     /// How many links lead from one of the best documents to others of them. With few, the walk makes up for little.
     pub(crate) links: f32,
+    /// How many unread lists would hold one of the best by mere luck. No link leads to such a document, and where long
+    /// vectors win, the hits are early and well linked all the same.
+    pub(crate) luck: f32,
 }
 
 impl PointEvidence {
@@ -70,6 +73,7 @@ impl PointEvidence {
         let by_lateness = (self.lateness + LEAST_LATENESS).powf(fitted.point_lateness_power);
         let by_links = (self.links + LEAST_LINKS).powf(fitted.links_power);
         let by_effort = effort.depth().powf(fitted.point_effort_power);
-        (fitted.point_misses * by_lateness / (by_links * by_effort * by_k(*k, fitted.point_k_power))).min(1.0)
+        let nearby = fitted.point_misses * by_lateness / (by_links * by_effort);
+        (nearby + fitted.luck_misses * self.luck / *k as f32).min(1.0)
     }
 }

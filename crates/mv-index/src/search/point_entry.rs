@@ -12,7 +12,7 @@ use super::effort::Effort;
 use super::estimate::SegmentScorer;
 use super::meter::Meter;
 use crate::Result;
-use crate::constants::points::{FIRST_LISTS, LIST_GROWTH, MOST_ENTRIES_PER_EF, TAKEN_PER_RANK};
+use crate::constants::points::{FIRST_LISTS, HOPELESS_DEVIATIONS, LIST_GROWTH, MOST_ENTRIES_PER_EF, TAKEN_PER_RANK};
 
 /// The floor until enough documents have been estimated.
 const LOWEST: f32 = f32::MIN;
@@ -60,8 +60,8 @@ pub(super) struct Entered {
     /// The score of each one's list.
     list_scores: Vec<f32>,
     best_list: f32,
-    /// None if every list was read.
-    best_unread_list: Option<f32>,
+    /// The nearest lists that were not read, best first.
+    unread: Vec<NearList>,
 }
 
 impl Entered {
@@ -72,9 +72,21 @@ impl Entered {
     /// How near a document's list came to not being read: 0 is the best list, and 1 is a document that did not enter.
     pub(super) fn lateness(&self, doc: u32) -> f32 {
         let Some(at) = self.docs.iter().position(|other| *other == doc) else { return 1.0 };
-        let Some(unread) = self.best_unread_list else { return 0.0 };
-        ((self.best_list - self.list_scores[at]) / (self.best_list - unread)).min(1.0)
+        let Some(unread) = self.unread.first() else { return 0.0 };
+        ((self.best_list - self.list_scores[at]) / (self.best_list - unread.score)).min(1.0)
     }
+
+    /// In how many of the unread lists a member would reach this estimate by luck: if its residual pointed anywhere.
+    pub(super) fn lucky_lists(&self, estimate: f32, dim: usize) -> f32 {
+        let deviations = self.unread.iter().map(|list| list.cosine_to_reach(estimate) * (dim as f32).sqrt());
+        deviations.filter(|deviations| *deviations < HOPELESS_DEVIATIONS).map(gaussian_tail).sum()
+    }
+}
+
+/// The share of a Gaussian beyond so many deviations, within a fifth, but at most a half.
+fn gaussian_tail(deviations: f32) -> f32 {
+    let z = deviations.max(0.0);
+    (-z * z / 2.0).exp() / (2.0 + 2.0 * z)
 }
 
 pub(super) struct PointEntry<'a, 'b> {
@@ -106,7 +118,7 @@ impl PointEntry<'_, '_> {
             docs: Vec::with_capacity(2 * self.effort.ef),
             list_scores: Vec::with_capacity(2 * self.effort.ef),
             best_list: near.first().map_or(0.0, |best| best.score),
-            best_unread_list: None,
+            unread: Vec::with_capacity(near.len()),
         };
         let (cosine, slack) = (self.effort.point_cosine(), self.effort.point_slack());
         let mut batch_len = FIRST_LISTS;
@@ -119,7 +131,7 @@ impl PointEntry<'_, '_> {
                 if has_a_chance(&list) {
                     self.lists.scan(self.query, list, slack, scan);
                 } else {
-                    entered.best_unread_list.get_or_insert(list.score);
+                    entered.unread.push(*list);
                 }
             }
             self.offer_best(scan, &mut entered);
@@ -128,7 +140,7 @@ impl PointEntry<'_, '_> {
             }
             batch_len *= LIST_GROWTH;
         }
-        entered.best_unread_list = entered.best_unread_list.or(spare.first().map(|list| list.score));
+        entered.unread.extend(wanted.iter().chain(spare));
         Ok(entered)
     }
 

@@ -128,8 +128,18 @@ impl<'a> Points<'a> {
         }
         let lateness = witnesses.clone().map(|witness| self.lateness(witness).powi(LATENESS_EMPHASIS)).sum::<f32>();
         let links = largest.way.links().map(|links| largest.walk.links_within(links, judged_rank(effort.k), USUAL_K));
-        PointEvidence { lateness: lateness / witnesses.count() as f32, links: links.unwrap_or(0.0) }
-            .expected_misses(effort)
+        let evidence = PointEvidence {
+            lateness: lateness / witnesses.count() as f32,
+            links: links.unwrap_or(0.0),
+            luck: self.lucky_lists(estimates[effort.k - 1].score / self.estimator.unit()),
+        };
+        evidence.expected_misses(effort)
+    }
+
+    fn lucky_lists(&self, estimate: f32) -> f32 {
+        let unfinished = self.parts.iter().filter(|part| part.way.links().is_some());
+        let lists: f32 = unfinished.map(|part| part.entered.lucky_lists(estimate, self.search.query.dim())).sum();
+        lists * self.search.allowed.share
     }
 
     fn lateness(&self, Scored { address, .. }: &Scored) -> f32 {

@@ -62,6 +62,8 @@ pub struct NearList {
     pub score: f32,
     /// What a usual member would add to that, if its residual pointed straight at the query.
     pub room: f32,
+    /// What its length would take from that, whichever way it pointed.
+    cost: f32,
     /// The length of what the centroid leaves of the query.
     rest: f32,
     first_block: u32,
@@ -90,12 +92,22 @@ impl ListQuery<'_> {
     /// The list around a centroid with these sizes, and this dot product with the query.
     #[inline]
     fn list(&self, dot: f32, square: f32, radius: f32, blocks: Range<u32>) -> NearList {
-        let (score, rest_square, factor) = match self.metric {
-            Metric::L2 => (2.0 * dot - square - self.square, self.square + square - 2.0 * dot, 2.0),
-            _ => (dot, self.square - dot * dot / square.max(f32::MIN_POSITIVE), 1.0),
-        };
-        let rest = rest_square.max(0.0).sqrt();
-        NearList { score, room: factor * rest * radius, rest, first_block: blocks.start, end_block: blocks.end }
+        let (first_block, end_block) = (blocks.start, blocks.end);
+        if self.metric == Metric::L2 {
+            let score = 2.0 * dot - square - self.square;
+            let rest = (-score).max(0.0).sqrt();
+            return NearList { score, room: 2.0 * rest * radius, cost: radius * radius, rest, first_block, end_block };
+        }
+        let rest = (self.square - dot * dot / square.max(f32::MIN_POSITIVE)).max(0.0).sqrt();
+        NearList { score: dot, room: rest * radius, cost: 0.0, rest, first_block, end_block }
+    }
+}
+
+impl NearList {
+    /// The cosine that a usual member's residual needs with the rest of the query, to reach this similarity.
+    #[inline]
+    pub fn cosine_to_reach(&self, similarity: f32) -> f32 {
+        (similarity - self.score + self.cost) / self.room
     }
 }
 
