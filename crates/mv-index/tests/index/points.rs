@@ -53,6 +53,20 @@ fn the_walk_finds_what_the_lists_miss_and_serves_without_them() {
     assert_at_least(recall(Strategy::Graph, None), 0.95, "the graph alone");
 }
 
+/// From this size up, a search allows itself all of its share of the misses.
+#[test]
+fn long_vectors_in_far_lists_are_found_in_a_large_corpus() {
+    let dim = 96;
+    let point = |number: usize| {
+        let length = (0.4 * gaussian(1, 2_000_000 + number)[0]).exp();
+        let centre = gaussian(dim, 1_000_000 + number % 250);
+        centre.iter().zip(gaussian(dim, number)).map(|(centre, noise)| (centre + 0.8 * noise) * length).collect()
+    };
+    let documents = numbered(0..33_000, point);
+    let queries: Vec<Vec<f32>> = (0..100).map(|number| gaussian(dim, 3_000_000 + number)).collect();
+    assert_at_least(Scratch::of(dim, &documents).recall(&documents, &queries), 0.95, "random queries");
+}
+
 #[test]
 fn of_many_copies_the_first_by_id_are_found() {
     let originals = points(0..INDEXED);
