@@ -61,7 +61,8 @@ impl<'a> Entry<'a> {
 fn is_route_of(router: &Router, bytes: &[u8]) -> bool {
     let Some(route) = router.read(bytes) else { return false };
     let ids = route.ids.to_vec();
-    ids.is_empty() == router.routes_points && ids.iter().all(|id| (*id as usize) < router.codebook.centroids().len())
+    // What follows a point's summary only fills its cache lines.
+    router.routes_points || !ids.is_empty() && ids.iter().all(|id| (*id as usize) < router.codebook.centroids().len())
 }
 
 pub(crate) fn size_of<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Size {

@@ -207,9 +207,4 @@ impl Scan {
         self.scores.clear();
         self.origins.clear();
     }
-
-    /// How many estimates it has made since it was cleared, in whole blocks.
-    pub fn lanes(&self) -> usize {
-        self.scores.len() * LANES
-    }
 }
