@@ -222,6 +222,6 @@ impl std::fmt::Debug for Index {
     }
 }
 
-fn must_find(snapshot: &Snapshot, id: &str) -> Result<Address> {
+pub(crate) fn must_find(snapshot: &Snapshot, id: &str) -> Result<Address> {
     snapshot.find(id)?.ok_or_else(|| Error::UnknownId(id.to_owned()))
 }

@@ -2,10 +2,11 @@
 
 use crate::document::given_row;
 use crate::error::require;
+use crate::index::must_find;
 use crate::limits::MAX_MAP_VALUES;
 use crate::search::{Query, Rescorer};
 use crate::storage::record::Record;
-use crate::{Error, Index, Result};
+use crate::{Index, Result};
 
 /// See [`Index::similarity_map`].
 #[derive(Clone, Debug, PartialEq)]
@@ -62,7 +63,7 @@ impl Index {
         let snapshot = self.snapshot()?;
         let query_rows = query.len() / snapshot.options().dim;
         let query = Query::new(query, None, 1, snapshot.options())?;
-        let address = snapshot.find(id)?.ok_or_else(|| Error::UnknownId(id.to_owned()))?;
+        let address = must_find(&snapshot, id)?;
         let (record, stored) = (snapshot.record(address)?, snapshot.stored(address)?);
         let document_rows = given_rows(&record, stored.rows());
         require!(

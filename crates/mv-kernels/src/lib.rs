@@ -30,3 +30,6 @@ pub const LANES: usize = 16;
 
 /// One score for each lane of a block.
 pub type Scores = [f32; LANES];
+
+/// Adding this leaves a small number's nearest integer in the low bits.
+const ROUNDER: f32 = 12_582_912.0;

@@ -6,7 +6,7 @@
 
 use crate::backend::dispatch;
 use crate::isa::{PackedSimd, Simd};
-use crate::{Backend, LevelRow};
+use crate::{Backend, LevelRow, ROUNDER};
 
 /// Levels are packed and scored this many at a time.
 pub const GROUP: usize = 32;
@@ -106,8 +106,7 @@ impl ByteVector {
                 let mut groups = vec![[0; GROUP]; padded(vector.len()) / GROUP];
                 let mut total = 0;
                 for (byte, value) in groups.as_flattened_mut().iter_mut().zip(vector) {
-                    // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
-                    *byte = (value * gain + 12_582_912.0).to_bits() as i8;
+                    *byte = (value * gain + ROUNDER).to_bits() as i8;
                     total += i32::from(*byte);
                 }
                 Self { groups, unit: 1.0 / gain, total: total as f32, bits: bits.max(7) }

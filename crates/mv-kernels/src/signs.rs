@@ -11,7 +11,7 @@ use wide::u16x8;
 
 use crate::backend::dispatch;
 use crate::isa::{Simd, prefetch_line};
-use crate::{Backend, ByteVector, GROUP, LANES, Scores, padded};
+use crate::{Backend, ByteVector, GROUP, LANES, ROUNDER, Scores, padded};
 
 /// The unit that blocks of one-bit codes are made of.
 pub type SignLine = [u8; 64];
@@ -22,8 +22,6 @@ const NIBBLE: usize = 4;
 const LARGEST_ENTRY: usize = 126;
 /// Lines between asking for one and reading it.
 const AHEAD: usize = 20;
-/// Adding this leaves a small number's nearest integer in the low bits.
-const ROUNDER: f32 = 12_582_912.0;
 
 /// For each sign of a lookup, what it is in each of the 16 entries.
 const SIGNS: [Scores; NIBBLE] = {

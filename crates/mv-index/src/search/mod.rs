@@ -13,8 +13,8 @@
 //! 5. [`refine`] the best from the stored codes of the vectors that the table picks.
 //! 6. Score the [`finals`] in full, with the unmerged query.
 //!
-//! The last two go on until their [`cutoff`]. Among [`points`], where each document is one vector, a walk from the
-//! graph's top takes the place of the first five. Keywords add a [`bonus`] to every score from the estimates on.
+//! The last two go on until their [`cutoff`]. Among [`points`], where each document is one vector, lists of one-bit codes
+//! and a walk take the place of the first five. Keywords add a [`bonus`] to every score from the estimates on.
 //!
 //! [`groups`] decide which documents compete for one place, and a later [`page`] is cut from a deeper search.
 //! The search for [`similar`] documents scores by the edge weight.

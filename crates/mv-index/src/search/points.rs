@@ -122,15 +122,15 @@ impl<'a> Points<'a> {
     fn unvisited(&self, estimates: &[Scored], effort: &Effort) -> f32 {
         let depth = (WITNESS_DEPTH * judged_rank(effort.k) as f32) as usize;
         let witnesses = estimates.iter().take(depth).step_by(depth.div_ceil(WITNESSES));
-        let Some(largest) = self.parts.iter().find(|part| part.way.links().is_some()) else { return 0.0 };
+        let largest = self.parts.iter().find_map(|part| Some((&part.walk, part.way.links()?)));
+        let Some((walk, links)) = largest else { return 0.0 };
         if estimates.len() < effort.k {
             return 1.0;
         }
         let lateness = witnesses.clone().map(|witness| self.lateness(witness).powi(LATENESS_EMPHASIS)).sum::<f32>();
-        let links = largest.way.links().map(|links| largest.walk.links_within(links, judged_rank(effort.k), USUAL_K));
         let evidence = PointEvidence {
             lateness: lateness / witnesses.count() as f32,
-            links: links.unwrap_or(0.0),
+            links: walk.links_within(links, judged_rank(effort.k), USUAL_K),
             luck: self.lucky_lists(estimates[effort.k - 1].score / self.estimator.unit()),
         };
         evidence.expected_misses(effort)

@@ -15,7 +15,7 @@ use super::{Line, PANEL};
 use crate::backend::dispatch;
 use crate::hadamard::transform;
 use crate::isa::Simd;
-use crate::{Backend, LANES, Scores};
+use crate::{Backend, LANES, ROUNDER, Scores};
 
 /// The rows of inputs that are stored together.
 pub const TILE_ROWS: usize = 8;
@@ -25,8 +25,6 @@ pub(super) type TileLine = [[u8; LANES]; TILE_ROWS];
 /// The transform mixes runs of this many inputs, or of a half or a quarter if only that divides them.
 const LONGEST_RUN: usize = 256;
 const SHORTEST_RUN: usize = LONGEST_RUN / 4;
-/// Adding this leaves a small number's nearest integer in the low bits.
-const ROUNDER: f32 = 12_582_912.0;
 /// Keeps the reciprocal of a unit finite.
 const SMALLEST: f32 = 1e-30;
 /// The length of a row of `i16`. Each coordinate fits, and so does the dot product of two rows in `i32`.
