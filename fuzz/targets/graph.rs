@@ -4,7 +4,8 @@
 use std::collections::BTreeMap;
 
 use mv_fuzz::{Result, Unstructured, bytes};
-use mv_graph::{AbstractEstimator, BuildOptions, Hnsw, InsertionOrder, Links, Mode};
+use mv_graph::internal::{InsertionOrder, Links};
+use mv_graph::{AbstractEstimator, BuildOptions, Hnsw, Mode};
 
 /// Points on a small grid, so that ties and duplicates are common.
 struct Grid;
@@ -37,6 +38,7 @@ fn run(input: &mut Unstructured) -> Result<()> {
         ef_construction: input.int_in_range(0..=20)?,
         order: *input.choose(&[InsertionOrder::Shuffled, InsertionOrder::DescendingLid])?,
         seed: input.arbitrary::<u8>()?.into(),
+        ..BuildOptions::default()
     };
     let mut graph = Hnsw::new(Grid, *input.choose(&[Mode::Asymmetric, Mode::Symmetric])?, options);
     let mut live = BTreeMap::new();

@@ -1,7 +1,7 @@
 //! Whether default settings keep their recall.
 
 use anyhow::Result;
-use mv_graph::local_intrinsic_dimensionality;
+use mv_graph::internal::local_intrinsic_dimensionality;
 use mv_index::{Document, IndexOptions, Preset};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;

@@ -8,14 +8,19 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::links::Links;
+use crate::order::InsertionOrder;
 use crate::tree::Tree;
-use crate::{AbstractEstimator, Codes, InsertionOrder, Links, Neighbour, Walk};
+use crate::walk::Walk;
+use crate::{AbstractEstimator, Codes, Neighbour};
 
 /// A batch is this many times smaller than the graph, since its nodes do not see each other.
 const BATCH_DIVISOR: usize = 32;
 const MAX_BATCH: usize = 1024;
 
 /// How a graph is built.
+///
+/// More settings may come, so end a literal with `..Default::default()`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct BuildOptions {
     /// The most links per node on upper layers, from 2 to 4,096; the bottom layer has twice as many.
@@ -26,14 +31,29 @@ pub struct BuildOptions {
     /// nearest, which serves walks that start close to their goal.
     pub diverse: bool,
     /// The order in which the nodes of one call are linked.
+    #[doc(hidden)]
     pub order: InsertionOrder,
     /// Seeds the levels and the order.
     pub seed: u64,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub _non_exhaustive: NonExhaustive,
 }
+
+/// No other crate can name it. Unlike `#[non_exhaustive]`, that still allows `..Default::default()`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct NonExhaustive;
 
 impl Default for BuildOptions {
     fn default() -> Self {
-        Self { m: 16, ef_construction: 128, diverse: true, order: InsertionOrder::default(), seed: 0 }
+        Self {
+            m: 16,
+            ef_construction: 128,
+            diverse: true,
+            order: InsertionOrder::default(),
+            seed: 0,
+            _non_exhaustive: NonExhaustive,
+        }
     }
 }
 

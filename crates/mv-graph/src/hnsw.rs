@@ -6,11 +6,14 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::build::Builder;
+use crate::build::Guide;
+use crate::links::Links;
+use crate::order::InsertionOrder;
 use crate::order::{mix, shuffle, sort_by_falling_lid};
+use crate::scorer::Scorer;
 use crate::tree::Tree;
-use crate::{
-    AbstractEstimator, BuildOptions, CodeBuffer, Guide, InsertionOrder, Links, MAX_NODES, Mode, Neighbour, Scorer, Walk,
-};
+use crate::walk::Walk;
+use crate::{AbstractEstimator, BuildOptions, CodeBuffer, MAX_NODES, Mode, Neighbour};
 
 /// A hierarchical navigable small-world graph. It serializes, estimator included, if the estimator does.
 #[derive(Clone, Debug, Serialize, Deserialize)]

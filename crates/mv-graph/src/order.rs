@@ -3,7 +3,9 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{AbstractEstimator, Codes, Links, Walk};
+use crate::links::Links;
+use crate::walk::Walk;
+use crate::{AbstractEstimator, Codes};
 
 const LID_NEIGHBOURS: usize = 100;
 

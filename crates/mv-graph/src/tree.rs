@@ -5,7 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Codes, Links, NONE};
+use crate::links::Links;
+use crate::{Codes, NONE};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Tree {

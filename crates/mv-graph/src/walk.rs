@@ -2,8 +2,10 @@
 
 use std::cell::RefCell;
 
+use crate::Neighbour;
 use crate::entry::Entry;
-use crate::{Links, Neighbour, Scorer};
+use crate::links::Links;
+use crate::scorer::Scorer;
 
 /// Starting from more nodes than this, one selection beats inserting them one by one.
 const BULK: usize = 64;

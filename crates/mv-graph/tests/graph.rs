@@ -1,6 +1,7 @@
 //! The graph against exhaustive search, and its invariants.
 #![cfg(feature = "quant")]
 
+use mv_graph::internal::*;
 use mv_graph::*;
 use mv_quant::{Encoder, EncoderOptions, Encoding, Metric};
 use proptest::prelude::*;

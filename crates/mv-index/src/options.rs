@@ -3,7 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use mv_graph::{InsertionOrder, Mode};
+use mv_graph::Mode;
+use mv_graph::internal::InsertionOrder;
 use mv_quant::Encoding;
 
 use crate::error::require;

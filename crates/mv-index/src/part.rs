@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use mv_graph::Links;
+use mv_graph::internal::Links;
 use mv_kernels::ones;
 
 use crate::Result;

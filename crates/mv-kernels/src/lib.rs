@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod backend;
+mod bits;
 mod byte_lanes;
 mod float_lanes;
 mod hadamard;
@@ -15,6 +16,7 @@ mod sink;
 mod table;
 
 pub use backend::{Backend, UnknownBackend, active};
+pub use bits::Bits;
 pub use byte_lanes::ByteLanes;
 pub use float_lanes::{FloatLanes, Measure};
 pub use isa::prefetch;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use mv_kernels::{ByteLanes, LANES, active};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::Error;
 use crate::kmeans::{BATCH, Centroids, centre_of, group, train};
@@ -17,7 +17,7 @@ const CENTROID_ROUNDS: usize = 4;
 const VECTORS_PER_CELL: usize = 96;
 
 /// Two-level k-means: cells, and the centroids in each.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Codebook {
     cells: Centroids,
     centroids: Centroids,
@@ -42,6 +42,7 @@ impl Codebook {
     }
 
     /// [`Codebook::train`], which gives up soon after `keep_going` returns false.
+    #[doc(hidden)]
     pub fn train_while(
         sample: &[f32],
         dim: usize,
@@ -88,6 +89,7 @@ impl Codebook {
     }
 
     /// A codebook from its cells, its centroids, and for each cell the count of its centroids and its nearby cells.
+    #[doc(hidden)]
     pub fn from_parts(
         cells: Centroids,
         centroids: Centroids,
@@ -104,16 +106,18 @@ impl Codebook {
             && nearby.iter().all(|near| !near.is_empty() && near.iter().all(has_centroids));
         match is_sound {
             true => Ok(Self { cells, centroids, starts, nearby }),
-            false => Err(Error("the cells of a codebook do not match its centroids".into())),
+            false => Err(Error::Damaged("the cells of its codebook do not match the centroids")),
         }
     }
 
     /// For each cell, the cells among whose centroids its vectors choose.
+    #[doc(hidden)]
     pub fn nearby(&self) -> &[Vec<u32>] {
         &self.nearby
     }
 
     /// The cells' centres.
+    #[doc(hidden)]
     pub fn cells(&self) -> &Centroids {
         &self.cells
     }
@@ -125,6 +129,7 @@ impl Codebook {
     }
 
     /// The ids of a cell's centroids.
+    #[doc(hidden)]
     #[inline]
     pub fn ids_in(&self, cell: usize) -> Range<usize> {
         self.starts[cell] as usize..self.starts[cell + 1] as usize

@@ -1,35 +1,70 @@
 //! Fitting an encoder, and turning vectors into codes and back.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 use mv_kernels::active;
 use serde::{Deserialize, Serialize};
 
+use crate::error::check_rows;
 use crate::grid::{Grid, Scratch, bytes_at};
-use crate::refined::Refined;
 use crate::residual::Residual;
-use crate::{EncoderOptions, Encoding, Error, Metric};
+use crate::{EncoderOptions, Encoding, Error, MAX_DIM, Metric};
 
-/// A fitted quantizer. It is plain data: store it beside its codes.
+/// A fitted quantizer. It is plain data: store it beside its codes, with serde. It is checked when it is read.
 ///
-/// Methods panic if given vectors of another dimension, or a code shorter than [`Encoder::code_len`]. Any bytes of
-/// that length are safe to pass.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Methods panic if given vectors of another dimension, a code shorter than [`Encoder::code_len`], or a query that
+/// another encoder prepared. Those that start with `try_` give an [`Error`] instead, and also refuse NaN and infinity.
+/// Any bytes of the right length are safe to pass as a code.
+#[derive(Clone, Debug, Serialize)]
 pub struct Encoder {
     encoding: Encoding,
     code_len: usize,
     pub(crate) dim: usize,
     pub(crate) metric: Metric,
     pub(crate) scheme: Scheme,
+    #[serde(skip)]
+    pub(crate) stamp: Stamp,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Scheme {
+pub(crate) enum Scheme<R = Refined> {
     F32,
     F16,
     Grid(Grid),
     Residual(Box<Residual>),
-    Refined(Box<Refined>),
+    Refined(Box<R>),
+}
+
+/// The two encoders of `rabitq-refined`, and the distance within which the second is consulted.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Refined {
+    pub(crate) coarse: Encoder,
+    pub(crate) fallback: Encoder,
+    pub(crate) tau: f32,
+}
+
+/// A hash of all that a prepared query depends on. Encoders with equal stamps can use each other's queries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Stamp(u64);
+
+/// Whether there can be an encoder of this kind.
+pub(crate) fn check_shape(encoding: Encoding, dim: usize, metric: Metric, is_rotated: bool) -> Result<(), Error> {
+    // Parsing its own name checks the bits of an encoding that was built by hand.
+    encoding.to_string().parse::<Encoding>()?;
+    if !(1..=MAX_DIM).contains(&dim) {
+        return Err(Error::Dimension(dim));
+    }
+    let keeps_axes = match encoding {
+        Encoding::F32 | Encoding::F16 => true,
+        Encoding::Scalar(_) | Encoding::GlobalScalar(_) => !is_rotated,
+        _ => false,
+    };
+    if metric == Metric::L1 && !keeps_axes {
+        return Err(Error::UnsupportedMetric { encoding: encoding.to_string() });
+    }
+    Ok(())
 }
 
 impl Encoder {
@@ -38,22 +73,8 @@ impl Encoder {
     /// `sample` holds rows like the data. Only global ranges, residual codes and `rabitq-refined` learn from it; for
     /// the others it may be empty.
     pub fn fit(encoding: Encoding, dim: usize, sample: &[f32], options: &EncoderOptions) -> Result<Self, Error> {
-        // Parsing its own name checks the bits of an encoding that was built by hand.
-        encoding.to_string().parse::<Encoding>()?;
-        if dim == 0 || !sample.len().is_multiple_of(dim) {
-            return Err(Error(format!("{} numbers are not whole vectors of dimension {dim}", sample.len())));
-        }
-        if let Some(at) = sample.iter().position(|x| !x.is_finite()) {
-            return Err(Error(format!("vector {} of the sample holds {}", at / dim, sample[at])));
-        }
-        let keeps_axes = match encoding {
-            Encoding::F32 | Encoding::F16 => true,
-            Encoding::Scalar(_) | Encoding::GlobalScalar(_) => options.rotation.is_none(),
-            _ => false,
-        };
-        if options.metric == Metric::L1 && !keeps_axes {
-            return Err(Error(format!("L1 needs floats or unrotated scalar codes, which this {encoding} is not")));
-        }
+        check_shape(encoding, dim, options.metric, options.rotation.is_some())?;
+        check_rows(sample, dim)?;
         let sample = &*options.metric.normalized(sample, dim);
         let scheme = match encoding {
             Encoding::F32 => Scheme::F32,
@@ -65,8 +86,37 @@ impl Encoder {
             Encoding::Refined => Scheme::Refined(Box::new(Refined::fit(dim, sample, options)?)),
             Encoding::Residual(bits) => Scheme::Residual(Box::new(Residual::fit(bits, dim, sample, options)?)),
         };
-        let encoder = Self { encoding, code_len: 0, dim, metric: options.metric, scheme };
-        Ok(Self { code_len: encoder.measure_code(), ..encoder })
+        Ok(Self::assemble(encoding, dim, options.metric, scheme))
+    }
+
+    pub(crate) fn assemble(encoding: Encoding, dim: usize, metric: Metric, scheme: Scheme) -> Self {
+        let encoder = Self { encoding, code_len: 0, dim, metric, scheme, stamp: Stamp::default() };
+        Self { code_len: encoder.measure_code(), stamp: encoder.make_stamp(), ..encoder }
+    }
+
+    pub(crate) fn make_stamp(&self) -> Stamp {
+        let mut hasher = DefaultHasher::new();
+        (self.encoding, self.dim, self.metric, self.width()).hash(&mut hasher);
+        if let Some(rotation) = self.grid().and_then(|grid| grid.rotation.as_ref()) {
+            hasher.write(bytemuck::cast_slice(rotation.numbers()));
+        }
+        if let Scheme::Refined(refined) = &self.scheme {
+            (refined.coarse.stamp, refined.fallback.stamp).hash(&mut hasher);
+        }
+        Stamp(hasher.finish())
+    }
+
+    /// It costs one comparison, however many codes the query then meets.
+    #[inline]
+    pub(crate) fn check_stamp(&self, stamp: Stamp) -> Result<(), Error> {
+        if stamp == self.stamp { Ok(()) } else { Err(Error::ForeignQuery) }
+    }
+
+    pub(crate) fn check_dim(&self, vector: &[f32]) -> Result<(), Error> {
+        match vector.len() == self.dim {
+            true => Ok(()),
+            false => Err(Error::WrongDimension { expected: self.dim, found: vector.len() }),
+        }
     }
 
     /// The kind of code.

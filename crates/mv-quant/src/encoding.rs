@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 
 /// A kind of code, with its bits per coordinate. It parses from, and prints as, the names in the crate's table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Encoding {
     /// `f32`
     F32,
@@ -61,9 +61,8 @@ impl FromStr for Encoding {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        Self::all().find(|encoding| encoding.to_string() == name).ok_or_else(|| {
-            let names: Vec<String> = Self::all().map(|encoding| encoding.to_string()).collect();
-            Error(format!("unknown encoder {name:?}; choose from {}", names.join(", ")))
-        })
+        let names = || Self::all().map(|encoding| encoding.to_string());
+        let found = Self::all().find(|encoding| encoding.to_string() == name);
+        found.ok_or_else(|| Error::UnknownEncoding { name: name.to_owned(), known: names().collect() })
     }
 }

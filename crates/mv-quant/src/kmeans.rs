@@ -3,7 +3,6 @@
 use bytes::Bytes;
 use mv_kernels::{ByteLanes, LevelRow, active, padded};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::grid::{Rounder, add_row, extremes, top_level};
@@ -14,39 +13,17 @@ use crate::rotation::add_scaled;
 pub(crate) const BATCH: usize = 64;
 
 /// Centroids, held as levels that the int8 kernel reads directly.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Centroids {
     dim: usize,
-    #[serde(with = "packed")]
     levels: Bytes,
     /// For each, the scale of its levels and its squared length.
     sizes: Vec<(f32, f32)>,
 }
 
-/// Stores levels in their own width.
-mod packed {
-    use bytes::Bytes;
-    use mv_kernels::{GROUP, active, pack, packed_len};
-    use serde::{Deserializer, Serializer};
-
-    use super::Centroids;
-
-    pub(super) fn serialize<S: Serializer>(levels: &[u8], out: S) -> Result<S::Ok, S::Error> {
-        let mut packed = vec![0; packed_len(levels.len(), Centroids::BITS)];
-        pack(levels, Centroids::BITS, &mut packed);
-        out.serialize_bytes(&packed)
-    }
-
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Bytes, D::Error> {
-        let packed: std::borrow::Cow<[u8]> = serde_bytes::deserialize(input)?;
-        let mut levels = vec![0; packed.len() / packed_len(GROUP, Centroids::BITS) * GROUP];
-        active().unpack(&packed, Centroids::BITS, &mut levels);
-        Ok(levels.into())
-    }
-}
-
 impl Centroids {
     /// The width of the levels, for which to round a query. It is the widest that the kernel runs at full speed.
+    #[doc(hidden)]
     pub const BITS: u8 = 5;
 
     pub(crate) fn new(vectors: &[f32], dim: usize) -> Self {
@@ -62,6 +39,7 @@ impl Centroids {
     }
 
     /// Centroids from their [`levels`](Self::levels), which are used in place, and their [`sizes`](Self::sizes).
+    #[doc(hidden)]
     pub fn from_parts(
         dim: usize,
         levels: impl AsRef<[u8]> + Send + 'static,
@@ -69,20 +47,22 @@ impl Centroids {
     ) -> Result<Self, Error> {
         let levels = Bytes::from_owner(levels);
         if dim == 0 || dim > levels.len() || sizes.len().checked_mul(padded(dim)) != Some(levels.len()) {
-            return Err(Error(format!("{} levels are not {} centroids of dimension {dim}", levels.len(), sizes.len())));
+            return Err(Error::Damaged("its levels are not whole centroids"));
         }
         if !sizes.iter().all(|(scale, square)| scale.is_finite() && square.is_finite() && *square >= 0.0) {
-            return Err(Error("a centroid has no finite length".into()));
+            return Err(Error::Damaged("a centroid has no finite length"));
         }
         Ok(Self { dim, levels, sizes })
     }
 
     /// All centroids' levels, one to a byte, with each centroid padded to whole groups of 32.
+    #[doc(hidden)]
     pub fn levels(&self) -> &[u8] {
         &self.levels
     }
 
     /// For each centroid, the scale of its levels and its squared length.
+    #[doc(hidden)]
     pub fn sizes(&self) -> &[(f32, f32)] {
         &self.sizes
     }
@@ -104,6 +84,7 @@ impl Centroids {
     }
 
     /// A centroid as a row whose score is the dot product.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn row(&self, id: usize) -> LevelRow<'_> {
         let levels = &self.levels[id * padded(self.dim)..][..padded(self.dim)];
@@ -112,6 +93,7 @@ impl Centroids {
 
     /// Consecutive centroids as rows, counted from the first. Under `nearness` a row's score is
     /// `(|q|^2 - |q - centroid|^2) / 2`, so that the nearest scores highest; otherwise it is the dot product.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn rows<'a>(&'a self, ids: std::ops::Range<usize>, nearness: bool) -> impl Fn(usize) -> LevelRow<'a> + Copy {
         let (width, bias_share) = (padded(self.dim), if nearness { -0.5 } else { 0.0 });
@@ -126,6 +108,7 @@ impl Centroids {
     }
 
     /// Asks for a centroid to be brought into the cache.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn prefetch(&self, id: usize) {
         mv_kernels::prefetch(&self.levels[id * padded(self.dim)..][..padded(self.dim)]);

@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use mv_kernels::active;
 use serde::{Deserialize, Serialize};
 
+use crate::Error;
+
 /// A similarity. Higher is always better.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Metric {
     /// The dot product.
     #[default]
@@ -35,11 +37,7 @@ impl Metric {
 
     /// Scales rows to unit length for the cosine, which from then on is a dot product.
     pub(crate) fn normalized(self, vectors: &[f32], dim: usize) -> Cow<'_, [f32]> {
-        assert!(
-            vectors.len().is_multiple_of(dim),
-            "{} numbers are not whole vectors of dimension {dim}",
-            vectors.len()
-        );
+        assert!(vectors.len().is_multiple_of(dim), "{}", Error::PartialVector { numbers: vectors.len(), dim });
         let mut vectors = Cow::Borrowed(vectors);
         if self == Self::Cosine {
             vectors.to_mut().chunks_exact_mut(dim).for_each(normalize);

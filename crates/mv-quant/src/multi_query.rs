@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 
 use mv_kernels::{ByteLanes, FloatLanes, LANES, Measure, Scores, active};
-
 use wide::f32x16;
 
-use crate::encoder::Scheme;
+use crate::encoder::{Scheme, Stamp};
+use crate::error::or_panic;
 use crate::grid::Scratch;
 use crate::query::Form;
 use crate::{Centroids, Encoder, Metric, Precision, Query};
@@ -26,6 +26,7 @@ pub struct MultiQuery {
     count: usize,
     /// Each vector's squared length.
     squares: Vec<Scores>,
+    pub(crate) stamp: Stamp,
 }
 
 #[derive(Clone, Debug)]
@@ -40,12 +41,9 @@ enum Lanes {
 
 impl MultiQuery {
     /// How many blocks of [`LANES`] the vectors fill.
+    #[doc(hidden)]
     pub fn blocks(&self) -> usize {
         self.count.div_ceil(LANES)
-    }
-
-    fn of(lanes: Lanes, count: usize) -> Self {
-        Self { lanes, count, squares: Vec::new() }
     }
 }
 
@@ -67,10 +65,10 @@ impl Encoder {
         let rows = vectors.chunks_exact(self.dim);
         match &self.scheme {
             Scheme::Refined(refined) if precision == Precision::Fine => {
-                MultiQuery::of(Lanes::Fallback(Box::new(refined.fallback.prepare_many(&vectors, precision))), count)
+                self.query_of(Lanes::Fallback(Box::new(refined.fallback.prepare_many(&vectors, precision))), count)
             }
             _ if self.goes_singly(count) => {
-                MultiQuery::of(Lanes::Each(rows.map(|row| self.prepare_at(row, precision)).collect()), count)
+                self.query_of(Lanes::Each(rows.map(|row| self.prepare_at(row, precision)).collect()), count)
             }
             _ => self.lay_out(&self.project(&vectors), precision, rows.map(|row| active().dot(row, row))),
         }
@@ -80,13 +78,17 @@ impl Encoder {
     pub fn prepare_many_codes(&self, codes: &[u8], precision: Precision) -> MultiQuery {
         let (codes, count) = (codes.chunks_exact(self.code_len()), codes.len() / self.code_len());
         if self.goes_singly(count) || self.grid().is_some_and(|grid| grid.bits == 1) {
-            return MultiQuery::of(Lanes::Each(codes.map(|code| self.prepare_code(code, precision)).collect()), count);
+            return self.query_of(Lanes::Each(codes.map(|code| self.prepare_code(code, precision)).collect()), count);
         }
         let (mut projected, mut scratch) = (vec![0.0; count * self.width()], Scratch::default());
         for (code, values) in codes.clone().zip(projected.chunks_exact_mut(self.width())) {
             self.decode_projected(code, values, &mut scratch);
         }
         self.lay_out(&projected, precision, codes.map(|code| self.square(code)))
+    }
+
+    fn query_of(&self, lanes: Lanes, count: usize) -> MultiQuery {
+        MultiQuery { lanes, count, squares: Vec::new(), stamp: self.stamp }
     }
 
     fn goes_singly(&self, count: usize) -> bool {
@@ -99,7 +101,7 @@ impl Encoder {
             Some(bits) => Lanes::Bytes(ByteLanes::new(projected, self.width(), bits)),
             None => Lanes::Floats(FloatLanes::new(projected, self.width(), measure)),
         };
-        let mut query = MultiQuery::of(lanes, projected.len() / self.width());
+        let mut query = self.query_of(lanes, projected.len() / self.width());
         if self.stores_square() {
             query.squares.resize(query.blocks(), [0.0; LANES]);
             query.squares.as_flattened_mut().iter_mut().zip(squares).for_each(|(slot, square)| *slot = square);
@@ -115,7 +117,9 @@ impl Encoder {
     }
 
     /// Raises each lane of `best`, one entry per block, to its best similarity among `codes`, or among those `chosen`.
+    #[doc(hidden)]
     pub fn raise(&self, query: &MultiQuery, codes: &[u8], chosen: Option<&[u32]>, best: &mut [Scores]) {
+        or_panic(self.check_stamp(query.stamp));
         let len = self.code_len();
         let count = chosen.map_or(codes.len() / len, <[u32]>::len);
         let code = |at: usize| &codes[chosen.map_or(at, |chosen| chosen[at] as usize) * len..];
@@ -172,6 +176,7 @@ impl Encoder {
 
     /// For each query vector, the mean of its `count` best similarities among consecutive `codes`, or of all if there
     /// are fewer. `means` has one entry per block.
+    #[doc(hidden)]
     pub fn mean_of_best(&self, query: &MultiQuery, codes: &[u8], count: usize, means: &mut [Scores]) {
         let (len, rows) = (self.code_len(), codes.len() / self.code_len());
         let count = count.clamp(1, rows.max(1));
@@ -211,6 +216,7 @@ impl Encoder {
     }
 
     /// Gives `take` the similarities of `count` codes, a few rows at a time, at `[block * rows.len() + row]`.
+    #[doc(hidden)]
     pub fn for_each_tile<'a>(
         &self,
         query: &MultiQuery,
@@ -218,6 +224,7 @@ impl Encoder {
         code: &dyn Fn(usize) -> &'a [u8],
         take: &mut dyn FnMut(std::ops::Range<usize>, &[Scores]),
     ) {
+        or_panic(self.check_stamp(query.stamp));
         if let (Lanes::Fallback(query), Scheme::Refined(refined)) = (&query.lanes, &self.scheme) {
             return refined.fallback.for_each_tile(query, count, &|at| refined.split(code(at)).1, take);
         }
@@ -287,7 +294,7 @@ impl Encoder {
                 );
                 crate::rotation::add_scaled(scores.as_flattened_mut(), bases.as_flattened(), 1.0);
             }
-            _ => panic!("the query was prepared by another encoder"),
+            _ => unreachable!("the stamp vouches for the form"),
         }
         for (block, squares) in scores.chunks_exact_mut(rows).zip(&query.squares) {
             for (at, scores) in block.iter_mut().enumerate() {

@@ -3,6 +3,8 @@
 use crate::{Codebook, Metric, RotationKind};
 
 /// How to fit an [`Encoder`](crate::Encoder). An encoding ignores the settings that are not its own.
+///
+/// More may come, so end a literal with `..Default::default()`.
 #[derive(Clone, Debug, Default)]
 pub struct EncoderOptions {
     /// The similarity to estimate.
@@ -23,10 +25,17 @@ pub struct EncoderOptions {
     pub tau: Option<f32>,
     /// The centroids of residual codes. By default they are trained on the sample.
     pub codebook: Option<Codebook>,
+    #[doc(hidden)]
+    pub _non_exhaustive: NonExhaustive,
 }
+
+/// No other crate can name it. Unlike `#[non_exhaustive]`, that still allows `..Default::default()`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct NonExhaustive;
 
 /// The finer code that `rabitq-refined` keeps beside its bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Fallback {
     /// The vector itself.
     F32,

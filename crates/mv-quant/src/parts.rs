@@ -28,15 +28,15 @@ pub struct EncoderParts {
 }
 
 impl Encoder {
-    /// Takes it apart. It fails for a dense rotation, and for other projections or another fallback than the default.
-    pub fn to_parts(&self) -> Result<EncoderParts, Error> {
-        let unusual = || Error(format!("this {} encoder has settings that its parts cannot hold", self.encoding()));
+    /// Takes it apart. It gives none for a dense rotation, and for other projections or another fallback than the default.
+    #[doc(hidden)]
+    pub fn to_parts(&self) -> Option<EncoderParts> {
         let (grid, tau, codebook) = match &self.scheme {
             // Both of its codes have the same rotation.
             Scheme::Refined(refined) if refined.fallback.grid().is_some() => {
                 (refined.coarse.grid(), Some(refined.tau), None)
             }
-            Scheme::Refined(_) => return Err(unusual()),
+            Scheme::Refined(_) => return None,
             Scheme::Residual(residual) => (None, None, Some(residual.codebook.clone())),
             _ => (self.grid(), None, None),
         };
@@ -50,20 +50,21 @@ impl Encoder {
             tau,
             codebook,
         };
-        let Some(grid) = grid else { return Ok(parts) };
+        let Some(grid) = grid else { return Some(parts) };
         if let Some(rotation) = &grid.rotation {
             let factors = rotation.factors().filter(|_| grid.width == padded(self.dim));
-            parts.rotation = Some(factors.ok_or_else(unusual)?.to_vec());
+            parts.rotation = Some(factors?.to_vec());
         }
         match grid.rule {
             Rule::GlobalRange { scale, shift } => parts.range = Some((scale, shift)),
             Rule::Sketch { gain } => parts.gain = Some(gain),
             _ => {}
         }
-        Ok(parts)
+        Some(parts)
     }
 
     /// Undoes [`Encoder::to_parts`]. Parts that do not belong together give an error.
+    #[doc(hidden)]
     pub fn from_parts(mut parts: EncoderParts) -> Result<Self, Error> {
         // Fitting derives the layout, so no stored number can contradict it.
         let options = EncoderOptions {
@@ -75,8 +76,7 @@ impl Encoder {
             ..EncoderOptions::default()
         };
         let mut encoder = Self::fit(parts.encoding, parts.dim, &[], &options)?;
-        let unsound = || Error(format!("the parts of a {} encoder are missing or unsound", parts.encoding));
-        encoder.restore(&parts).ok_or_else(unsound)?;
+        encoder.restore(&parts).ok_or(Error::Damaged("its parts are missing or unsound"))?;
         Ok(encoder)
     }
 
@@ -85,7 +85,9 @@ impl Encoder {
             Scheme::Grid(grid) => grid.restore(parts),
             Scheme::Refined(refined) => refined.coarse.restore(parts).and(refined.fallback.restore(parts)),
             Scheme::F32 | Scheme::F16 | Scheme::Residual(_) => Some(()),
-        }
+        }?;
+        self.stamp = self.make_stamp();
+        Some(())
     }
 }
 

@@ -4,7 +4,8 @@ use std::f32::consts::PI;
 
 use mv_kernels::{ByteVector, LevelRow, active};
 
-use crate::encoder::Scheme;
+use crate::encoder::{Scheme, Stamp};
+use crate::error::or_panic;
 use crate::grid::{Grid, Scratch};
 use crate::metric::norm;
 use crate::{Centroids, Encoder, Metric};
@@ -26,6 +27,7 @@ pub struct Query {
     pub(crate) length: f32,
     /// How far a query that was itself a code may be from its vector.
     error: f32,
+    pub(crate) stamp: Stamp,
 }
 
 #[derive(Clone, Debug)]
@@ -46,16 +48,16 @@ impl Encoder {
 
     /// [`Encoder::prepare`] at a chosen precision.
     pub fn prepare_at(&self, query: &[f32], precision: Precision) -> Query {
-        assert_eq!(query.len(), self.dim, "the query's dimension is not the encoder's");
+        or_panic(self.check_dim(query));
         if let Scheme::Refined(refined) = &self.scheme {
-            return Query::refined(
+            return self.refined_query(
                 precision,
                 || refined.coarse.prepare(query),
                 refined.fallback.prepare_at(query, precision),
             );
         }
         let query = self.metric.normalized(query, self.dim);
-        Query { form: self.form(self.project(&query), precision), length: norm(&query), error: 0.0 }
+        Query { form: self.form(self.project(&query), precision), length: norm(&query), error: 0.0, stamp: self.stamp }
     }
 
     /// Prepares a code as a query, for symmetric comparisons.
@@ -63,18 +65,19 @@ impl Encoder {
         if let Scheme::Refined(refined) = &self.scheme {
             let (coarse, fine) = refined.split(code);
             let fine = refined.fallback.prepare_code(fine, precision);
-            return Query::refined(precision, || refined.coarse.prepare_code(coarse, precision), fine);
+            return self.refined_query(precision, || refined.coarse.prepare_code(coarse, precision), fine);
         }
         if let Some(grid) = self.grid().filter(|grid| grid.bits == 1) {
             return Query {
                 form: Form::Signs(grid.row(code).levels.to_vec()),
                 length: self.length(grid, code),
                 error: 0.0,
+                stamp: self.stamp,
             };
         }
         let (values, error) = self.values_and_error(code);
         let length = if self.stores_square() { self.square(code).sqrt() } else { norm(&values) };
-        Query { form: self.form(values, precision), length, error }
+        Query { form: self.form(values, precision), length, error, stamp: self.stamp }
     }
 
     /// The width of levels to round a query for, or none if it stays in f32.
@@ -114,6 +117,7 @@ impl Encoder {
     /// Sets each `out[i]` to the similarity of the query and `code(i)`.
     #[inline]
     pub fn similarities<'a>(&self, query: &Query, code: impl Fn(usize) -> &'a [u8] + Copy, out: &mut [f32]) {
+        or_panic(self.check_stamp(query.stamp));
         match (&query.form, &self.scheme) {
             (Form::Bytes(bytes), Scheme::Grid(grid)) => {
                 let read = grid.reader();
@@ -173,7 +177,7 @@ impl Encoder {
                     *out = metric.of_normalized(floats, stored);
                 }
             }
-            _ => panic!("the query was prepared by another encoder"),
+            _ => unreachable!("the stamp vouches for the form"),
         }
         self.dots_to_similarities(query, code, out);
     }
@@ -217,6 +221,7 @@ impl Encoder {
     ///
     /// The crate's table says for which encoders the bound is guaranteed, and for which it is probable.
     pub fn error_bound(&self, query: &Query, code: &[u8]) -> f32 {
+        or_panic(self.check_stamp(query.stamp));
         let to_metric = if self.metric == Metric::L2 { 2.0 } else { 1.0 };
         match (&query.form, &self.scheme) {
             (Form::Refined(coarse, fine), Scheme::Refined(refined)) => {
@@ -262,11 +267,9 @@ impl Encoder {
         let coding = (query.length + query.error) * error + query.error * length;
         to_metric * (share * (coding + rounding) + query.error * error) + arithmetic * squares
     }
-}
 
-impl Query {
-    fn refined(precision: Precision, coarse: impl FnOnce() -> Self, fine: Self) -> Self {
+    fn refined_query(&self, precision: Precision, coarse: impl FnOnce() -> Query, fine: Query) -> Query {
         let coarse = (precision == Precision::Fast).then(|| Box::new(coarse()));
-        Self { length: fine.length, error: fine.error, form: Form::Refined(coarse, Box::new(fine)) }
+        Query { length: fine.length, error: fine.error, stamp: self.stamp, form: Form::Refined(coarse, Box::new(fine)) }
     }
 }

@@ -4,21 +4,13 @@
 //! rabitq1 code | fallback code
 //! ```
 
-use serde::{Deserialize, Serialize};
-
+use crate::encoder::Refined;
 use crate::{Encoder, EncoderOptions, Encoding, Error, Fallback, Metric, Query};
 
 const NEIGHBOUR: usize = 10;
 const TRIALS: usize = 64;
 /// The share of trial vectors whose neighbours all lie within tau.
 const COVERED: f32 = 0.95;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Refined {
-    pub(crate) coarse: Encoder,
-    pub(crate) fallback: Encoder,
-    pub(crate) tau: f32,
-}
 
 impl Refined {
     pub(crate) fn fit(dim: usize, sample: &[f32], options: &EncoderOptions) -> Result<Self, Error> {

@@ -30,22 +30,25 @@ impl Residual {
         let codebook = match &options.codebook {
             Some(codebook) => codebook.clone(),
             None if sample.is_empty() => {
-                return Err(Error(format!("{} needs a sample or a codebook", Encoding::Residual(bits))));
+                return Err(Error::NoSample { encoding: Encoding::Residual(bits).to_string(), option: "codebook" });
             }
             None => {
                 let size = Codebook::size_for(sample.len() / dim).min(MAX_RESIDUAL_CENTROIDS);
                 Codebook::train(sample, dim, size, options.seed)
             }
         };
-        let (size, found) = (codebook.centroids().len(), codebook.centroids().dim());
-        if size > MAX_RESIDUAL_CENTROIDS || found != dim {
-            return Err(Error(format!(
-                "the codebook has {size} centroids of dimension {found}; at most {MAX_RESIDUAL_CENTROIDS} of {dim} fit"
-            )));
-        }
-        let rule = if trellis::WIDTHS.contains(&bits) { Rule::Trellis } else { Rule::Unbiased };
-        let grid = Grid::unrotated(bits, dim, rule);
+        check_codebook(&codebook, dim)?;
+        let grid = Grid::unrotated(bits, dim, rule_for(bits));
         Ok(Self { tail: grid.code_len(), grid, codebook })
+    }
+
+    /// Whether fitting could have made it.
+    pub(crate) fn is_sound(&self, bits: u8, dim: usize) -> bool {
+        let grid = &self.grid;
+        (grid.bits, grid.width, grid.rule) == (bits, dim, rule_for(bits))
+            && grid.rotation.is_none()
+            && self.tail == grid.code_len()
+            && check_codebook(&self.codebook, dim).is_ok()
     }
 
     pub(crate) fn code_len(&self) -> usize {
@@ -86,6 +89,18 @@ impl Residual {
         self.grid.decode(code, vector, scratch);
         add_row(vector, self.centroid_row(code), Centroids::BITS);
     }
+}
+
+fn rule_for(bits: u8) -> Rule {
+    if trellis::WIDTHS.contains(&bits) { Rule::Trellis } else { Rule::Unbiased }
+}
+
+fn check_codebook(codebook: &Codebook, expected: usize) -> Result<(), Error> {
+    let (centroids, dim) = (codebook.centroids().len(), codebook.centroids().dim());
+    if centroids > MAX_RESIDUAL_CENTROIDS || dim != expected {
+        return Err(Error::Codebook { centroids, dim, expected });
+    }
+    Ok(())
 }
 
 /// A finite f16 as f32, without the branches or the call that `half` needs for the others.

@@ -5,7 +5,11 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
+use crate::Error;
 use crate::metric::normalize;
+
+/// No entry of an orthogonal matrix passes one, but for rounding.
+const MAX_ENTRY: f32 = 1.001;
 
 /// How a [`Rotation`] is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,9 +22,34 @@ pub enum RotationKind {
 
 /// A random orthogonal map of any dimension.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "StoredRotation")]
 pub struct Rotation {
     dim: usize,
     map: Map,
+}
+
+#[derive(Deserialize)]
+#[serde(rename = "Rotation")]
+struct StoredRotation {
+    dim: usize,
+    map: Map,
+}
+
+impl TryFrom<StoredRotation> for Rotation {
+    type Error = Error;
+
+    fn try_from(StoredRotation { dim, map }: StoredRotation) -> Result<Self, Error> {
+        let is_whole = match &map {
+            Map::Rows(rows) => dim.checked_mul(dim) == Some(rows.len()),
+            Map::Rounds(factors) => factors.len().is_multiple_of(dim),
+        };
+        let rotation = Self { dim, map };
+        let numbers = rotation.numbers();
+        match is_whole && !numbers.is_empty() && numbers.iter().all(|x| x.abs() <= MAX_ENTRY) {
+            true => Ok(rotation),
+            false => Err(Error::Damaged("its rotation is unsound")),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,6 +89,12 @@ impl Rotation {
         self.dim
     }
 
+    /// All that was drawn.
+    pub(crate) fn numbers(&self) -> &[f32] {
+        let (Map::Rows(numbers) | Map::Rounds(numbers)) = &self.map;
+        numbers
+    }
+
     /// The factors of a Hadamard rotation's rounds; none for a dense one.
     pub(crate) fn factors(&self) -> Option<&[f32]> {
         match &self.map {
@@ -70,9 +105,7 @@ impl Rotation {
 
     /// The Hadamard rotation with these factors, if they make whole rounds.
     pub(crate) fn from_factors(dim: usize, factors: &[f32]) -> Option<Self> {
-        let is_sound =
-            !factors.is_empty() && factors.len().is_multiple_of(dim) && factors.iter().all(|x| x.abs() <= 1.0);
-        is_sound.then(|| Self { dim, map: Map::Rounds(factors.to_vec()) })
+        StoredRotation { dim, map: Map::Rounds(factors.to_vec()) }.try_into().ok()
     }
 
     /// Rotates a vector in place.

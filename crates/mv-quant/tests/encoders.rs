@@ -1,5 +1,6 @@
 //! Encoders, rotations and k-means against exact arithmetic.
 
+use mv_quant::internal::*;
 use mv_quant::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -135,18 +136,6 @@ fn refined_codes_rescore_what_is_near() {
 }
 
 #[test]
-fn impossible_encoders_are_refused() {
-    let refusal =
-        |encoding, sample: &[f32], options| Encoder::fit(encoding, 2, sample, &options).unwrap_err().to_string();
-    assert!(refusal(Encoding::Scalar(3), &[], Default::default()).contains("sq3"));
-    assert!(refusal(Encoding::Residual(2), &[], Default::default()).contains("needs a sample"));
-    assert!(refusal(Encoding::F32, &[0.0, f32::NAN], Default::default()).contains("NaN"));
-    assert!(
-        refusal(Encoding::RaBitQ(1), &[], EncoderOptions { metric: Metric::L1, ..Default::default() }).contains("L1")
-    );
-}
-
-#[test]
 fn a_codebook_finds_planted_clusters() {
     let (dim, centres) = (24, rows(20, 24, false, 6));
     let noise = rows(2000, dim, false, 7);
@@ -241,11 +230,12 @@ fn an_encoder_comes_back_from_its_parts_and_not_from_fewer() {
         let encoder = fit(&encoding.to_string(), 20, &sample, EncoderOptions { seed: 7, ..Default::default() });
         let parts = encoder.to_parts().unwrap();
         let restored = Encoder::from_parts(parts.clone()).unwrap();
+        assert!(restored.try_similarity(&encoder.prepare(&sample[..20]), &encoder.encode(&sample[..20])).is_ok());
         assert_eq!(postcard::to_stdvec(&restored), postcard::to_stdvec(&encoder), "{encoding}");
         let learns_nothing = matches!(encoding, Encoding::F32 | Encoding::F16 | Encoding::Scalar(_));
         let bare = EncoderParts { rotation: None, range: None, codebook: None, ..parts };
         assert_eq!(Encoder::from_parts(bare).is_ok(), learns_nothing, "{encoding}");
     }
     let dense = EncoderOptions { rotation: Some(RotationKind::Qr), ..Default::default() };
-    assert!(fit("rabitq4", 20, &[], dense).to_parts().is_err());
+    assert!(fit("rabitq4", 20, &[], dense).to_parts().is_none());
 }

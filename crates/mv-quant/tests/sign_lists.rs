@@ -1,5 +1,6 @@
 //! Lists of one-bit codes against their encoder's own similarities.
 
+use mv_quant::internal::*;
 use mv_quant::*;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;

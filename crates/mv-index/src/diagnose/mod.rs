@@ -98,7 +98,7 @@ impl Index {
             // The best hit is the document itself. At unit length, these are multiples of Euclidean distances.
             let distances: Vec<f32> =
                 hits.iter().map(|hit| (hits[0].score - hit.score).sqrt()).filter(|distance| *distance > 0.0).collect();
-            let lid = mv_graph::local_intrinsic_dimensionality(&distances);
+            let lid = mv_graph::internal::local_intrinsic_dimensionality(&distances);
             Ok((distances.len() >= LID_LEAST_NEIGHBOURS && lid.is_finite()).then_some(lid))
         };
         let found: Result<Vec<_>> = in_pool(|| snapshot.sample(LID_DOCUMENTS).par_iter().map(around).collect());

@@ -6,7 +6,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use mv_graph::{AbstractEstimator, BuildOptions, CodeBuffer, Codes, Guide, Hnsw};
+use mv_graph::internal::Guide;
+use mv_graph::{AbstractEstimator, BuildOptions, CodeBuffer, Codes, Hnsw};
 use mv_kernels::{ByteLanes, LANES, active};
 use mv_quant::Centroids;
 use rayon::prelude::*;
@@ -31,6 +32,7 @@ pub(crate) fn link(
         diverse,
         order: options.insertion_order,
         seed: options.seed,
+        ..BuildOptions::default()
     };
     let mut guide = Reporter { progress, done: AtomicUsize::new(0), total: routes.len(), hints: None };
     let words = match navigation {

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use mv_graph::CodeBuffer;
 use mv_kernels::{LANES, active, packed_len};
-use mv_quant::{Centroids, Codebook, Encoder, EncoderOptions, Encoding, SignLists};
+use mv_quant::internal::SignLists;
+use mv_quant::{Centroids, Codebook, Encoder, EncoderOptions, Encoding};
 
 use super::crowds::Role;
 use super::route::{Gain, IdWidth, Listing, Route, Row};

@@ -1,6 +1,7 @@
 //! Routers and codecs.
 
-use mv_quant::{Centroids, Codebook, Encoder, EncoderParts};
+use mv_quant::internal::EncoderParts;
+use mv_quant::{Centroids, Codebook, Encoder};
 
 use super::{Checked, ensure, parsed};
 use crate::constants::sizes::MAX_CENTROIDS;

@@ -3,7 +3,7 @@
 //! The bonus is known before the search starts, and does not depend on what that finds. So every stage can add it, and
 //! a document scores the same on any page and under any filter.
 
-use mv_graph::Scorer;
+use mv_graph::internal::Scorer;
 
 use super::estimate::{Estimator, Shut};
 use super::groups::in_final_order;

@@ -1,8 +1,9 @@
 //! A document's score from its route alone: what the graph's walk sees.
 
-use mv_graph::{Codes, Neighbour, Scorer, Walk};
+use mv_graph::internal::{Scorer, Walk};
+use mv_graph::{Codes, Neighbour};
 use mv_kernels::{LANES, prefetch};
-use mv_quant::ListQuery;
+use mv_quant::internal::ListQuery;
 
 use super::allowed::Mask;
 use super::meter::Meter;

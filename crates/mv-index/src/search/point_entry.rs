@@ -5,8 +5,8 @@
 
 use std::cell::RefCell;
 
-use mv_graph::Walk;
-use mv_quant::{ListQuery, NearList, Scan, SignLists};
+use mv_graph::internal::Walk;
+use mv_quant::internal::{ListQuery, NearList, Scan, SignLists};
 
 use super::effort::Effort;
 use super::estimate::SegmentScorer;

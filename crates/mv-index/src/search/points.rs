@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use mv_graph::{Links, Walk};
+use mv_graph::internal::{Links, Walk};
 use mv_kernels::prefetch;
-use mv_quant::{ListQuery, SignLists};
+use mv_quant::internal::{ListQuery, SignLists};
 
 use super::effort::Effort;
 use super::estimate::{Estimator, SegmentScorer, Shut};

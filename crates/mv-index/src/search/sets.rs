@@ -1,6 +1,6 @@
 //! A round among documents of several vectors.
 
-use mv_graph::Walk;
+use mv_graph::internal::Walk;
 
 use super::cutoff::Extent;
 use super::effort::Effort;

@@ -1,6 +1,6 @@
 //! The sections of a segment of single vectors that hold its lists of one-bit codes.
 
-use mv_quant::SignLists;
+use mv_quant::internal::SignLists;
 
 use super::frame::{Frame, FrameWriter, Section};
 use crate::Result;

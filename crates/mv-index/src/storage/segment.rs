@@ -6,7 +6,7 @@
 use std::sync::OnceLock;
 
 use mv_graph::{CodeBuffer, Codes};
-use mv_quant::SignLists;
+use mv_quant::internal::SignLists;
 
 use super::columns::NewColumns;
 use super::frame::{Frame, FrameWriter, Section};

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use mv_graph::CodeBuffer;
-use mv_quant::SignLists;
+use mv_quant::internal::SignLists;
 use rayon::prelude::*;
 
 use super::entry::Entry;

@@ -1,7 +1,8 @@
 //! Fitting a router and a codec to a sample of the documents.
 
 use memmap2::Mmap;
-use mv_quant::{Codebook, Encoder, EncoderOptions, Encoding, MAX_RESIDUAL_CENTROIDS};
+use mv_quant::internal::MAX_RESIDUAL_CENTROIDS;
+use mv_quant::{Codebook, Encoder, EncoderOptions, Encoding};
 use rayon::prelude::*;
 
 use super::policy::Size;

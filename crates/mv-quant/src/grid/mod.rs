@@ -17,9 +17,9 @@ use mv_kernels::{LevelRow, active, pack, packed_len, padded};
 pub(crate) use rounding::{Rounder, add_row, extremes, top_level};
 use serde::{Deserialize, Serialize};
 
-use crate::{EncoderOptions, Encoding, Error, Rotation, RotationKind};
+use crate::{EncoderOptions, Encoding, Error, MAX_DIM, Rotation, RotationKind};
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Rule {
     OwnRange,
     GlobalRange {
@@ -71,8 +71,8 @@ impl Grid {
 
     pub(crate) fn sketch(bits: u8, dim: usize, options: &EncoderOptions) -> Result<Self, Error> {
         let width = options.projections.unwrap_or(dim);
-        if !(1..=1 << 20).contains(&width) {
-            return Err(Error(format!("a sketch has 1 to 1,048,576 projections, not {width}")));
+        if !(1..=MAX_DIM).contains(&width) {
+            return Err(Error::Projections(width));
         }
         let gain = gaussian::sketch_gain(bits, padded(width), padded(dim.max(width)));
         Ok(Self::rotated(bits, dim, width, Rule::Sketch { gain }, options))
@@ -89,9 +89,9 @@ impl Grid {
         let grid = Self::scalar(bits, dim, options);
         let (low, high) = match options.range {
             Some((low, high)) if low < high && (high - low).is_finite() => (low, high),
-            Some((low, high)) => return Err(Error(format!("the range {low} to {high} is empty or infinite"))),
+            Some((low, high)) => return Err(Error::Range { low, high }),
             None if sample.is_empty() => {
-                return Err(Error(format!("{} needs a sample or a range", Encoding::GlobalScalar(bits))));
+                return Err(Error::NoSample { encoding: Encoding::GlobalScalar(bits).to_string(), option: "range" });
             }
             None => {
                 let spaced = sample.chunks_exact(dim).step_by(sample.len().div_ceil(1 << 18));

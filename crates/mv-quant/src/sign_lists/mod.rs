@@ -81,6 +81,7 @@ pub struct Scan {
 
 impl Encoder {
     /// Prepares a query for [`SignLists`]. None unless it is rounded to bytes, as any fast one for levels is.
+    #[doc(hidden)]
     pub fn prepare_for_lists<'a>(&self, query: &'a Query) -> Option<ListQuery<'a>> {
         let Form::Bytes(bytes) = &query.form else { return None };
         let (tables, square) = (SignTables::new(bytes), query.length * query.length);

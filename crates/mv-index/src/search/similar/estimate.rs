@@ -3,7 +3,7 @@
 //! The way from the query to the document is the usual estimate. On the way back, each of the document's centroids
 //! stands for its vector, and looks up its best score in any lane.
 
-use mv_graph::Scorer;
+use mv_graph::internal::Scorer;
 use mv_kernels::{LANES, active};
 
 use crate::model::{CentroidIds, Router};

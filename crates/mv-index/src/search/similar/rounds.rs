@@ -3,7 +3,7 @@
 //! The navigation table gives the documents that share most with the query, and the graph's links lead on from the best
 //! of those. All are [estimated both ways](super::estimate), and the best estimates are weighed in full.
 
-use mv_graph::Walk;
+use mv_graph::internal::Walk;
 
 use super::estimate::{BothWays, WayBack};
 use crate::Result;
