@@ -36,6 +36,15 @@ pub fn bytes(input: &mut Unstructured, count: usize) -> Result<Vec<u8>> {
     Ok((0..count).map(|at| given[at % 64].wrapping_add(drift.wrapping_mul((at / 64 * (at % 61)) as u8))).collect())
 }
 
+/// `whole`, which is not empty, with up to four bytes replaced.
+pub fn damaged(input: &mut Unstructured, whole: &[u8]) -> Result<Vec<u8>> {
+    let mut bytes = whole.to_vec();
+    for _ in 0..input.int_in_range(0..=4)? {
+        bytes[input.choose_index(whole.len())?] = input.arbitrary()?;
+    }
+    Ok(bytes)
+}
+
 /// `count` numbers from -1 to 1.
 pub fn numbers(input: &mut Unstructured, count: usize) -> Result<Vec<f32>> {
     Ok(bytes(input, count)?.into_iter().map(|byte| f32::from(byte.cast_signed()) / 128.0).collect())

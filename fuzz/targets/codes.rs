@@ -1,7 +1,8 @@
 //! Every encoder on any finite vectors, whose scores must be sound, and on any bytes, which must not panic.
+//! Nor must an encoder that was stored with damage and still loads.
 #![no_main]
 
-use mv_fuzz::{Result, Unstructured, bytes, numbers, similarity};
+use mv_fuzz::{Result, Unstructured, bytes, damaged, numbers, similarity};
 use mv_quant::{Encoder, EncoderOptions, Encoding, Metric, Precision, RotationKind};
 
 fn score_every_way(encoder: &Encoder, query: &[f32], codes: &[u8], precision: Precision) -> Vec<f32> {
@@ -48,6 +49,11 @@ fn run(input: &mut Unstructured) -> Result<()> {
 
     // Starting one byte in, so that the codes are not aligned either.
     score_every_way(&encoder, &query, &bytes(input, 1 + codes.len())?[1..], precision);
+
+    if let Ok(loaded) = postcard::from_bytes::<Encoder>(&damaged(input, &postcard::to_stdvec(&encoder).unwrap())?) {
+        let vectors = numbers(input, 2 * loaded.dim())?;
+        score_every_way(&loaded, &vectors, &loaded.encode(&vectors), precision);
+    }
     Ok(())
 }
 

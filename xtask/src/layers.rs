@@ -12,7 +12,7 @@ use crate::process::{cargo, root};
 const ALLOWED: [(&str, &[&str]); 9] = [
     ("mv-kernels", &[]),
     ("mv-quant", &["mv-kernels"]),
-    ("mv-graph", &["mv-kernels?", "mv-quant?"]),
+    ("mv-graph", &["mv-kernels", "mv-quant?"]),
     ("mv-encode", &["mv-kernels"]),
     ("mv-input", &[]),
     ("mv-index", &["mv-kernels", "mv-quant", "mv-graph", "mv-encode?"]),

@@ -6,56 +6,15 @@
 use std::collections::HashMap;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use crate::links::Links;
-use crate::order::InsertionOrder;
 use crate::tree::Tree;
 use crate::walk::Walk;
-use crate::{AbstractEstimator, Codes, Neighbour};
+use crate::{AbstractEstimator, BuildOptions, Codes, Neighbour};
 
 /// A batch is this many times smaller than the graph, since its nodes do not see each other.
 const BATCH_DIVISOR: usize = 32;
-const MAX_BATCH: usize = 1024;
-
-/// How a graph is built.
-///
-/// More settings may come, so end a literal with `..Default::default()`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct BuildOptions {
-    /// The most links per node on upper layers, from 2 to 4,096; the bottom layer has twice as many.
-    pub m: usize,
-    /// The beam width when a node looks for its neighbours.
-    pub ef_construction: usize,
-    /// Whether the bottom layer's links follow the diversity rule, as the upper layers' do. If not, they are simply the
-    /// nearest, which serves walks that start close to their goal.
-    pub diverse: bool,
-    /// The order in which the nodes of one call are linked.
-    #[doc(hidden)]
-    pub order: InsertionOrder,
-    /// Seeds the levels and the order.
-    pub seed: u64,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _non_exhaustive: NonExhaustive,
-}
-
-/// No other crate can name it. Unlike `#[non_exhaustive]`, that still allows `..Default::default()`.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct NonExhaustive;
-
-impl Default for BuildOptions {
-    fn default() -> Self {
-        Self {
-            m: 16,
-            ef_construction: 128,
-            diverse: true,
-            order: InsertionOrder::default(),
-            seed: 0,
-            _non_exhaustive: NonExhaustive,
-        }
-    }
-}
+pub(crate) const MAX_BATCH: usize = 1024;
 
 /// Follows a build, and may help it. `()` does neither.
 pub trait Guide: Sync {
@@ -78,6 +37,14 @@ pub(crate) struct Builder<'a, E> {
     pub(crate) links: &'a mut Links<'static>,
     pub(crate) tree: &'a mut Tree,
     pub(crate) options: &'a BuildOptions,
+}
+
+/// On this layer `newcomer` links to `target`, which should link back.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Backlink {
+    pub(crate) layer: usize,
+    pub(crate) target: u32,
+    pub(crate) newcomer: u32,
 }
 
 /// What a new node found.
@@ -133,7 +100,7 @@ impl<E: AbstractEstimator> Builder<'_, E> {
     }
 
     /// The links to keep among `candidates`, which come best first.
-    fn choose(&self, candidates: Vec<Neighbour>, layer: usize) -> Vec<u32> {
+    pub(crate) fn choose(&self, candidates: Vec<Neighbour>, layer: usize) -> Vec<u32> {
         if self.options.diverse || layer > 0 {
             return self.diverse(candidates, self.links.capacity(layer));
         }
@@ -173,7 +140,7 @@ impl<E: AbstractEstimator> Builder<'_, E> {
                 self.links.set(layer, node, neighbours);
                 // Whoever would link to a twin reaches it through the first.
                 if twin.is_none() || layer > 0 {
-                    backlinks.extend(neighbours.iter().map(|target| (layer, *target, node)));
+                    backlinks.extend(neighbours.iter().map(|&target| Backlink { layer, target, newcomer: node }));
                 }
             }
             match twin {
@@ -181,32 +148,39 @@ impl<E: AbstractEstimator> Builder<'_, E> {
                 None if plan.nearest.is_empty() => self.tree.plant(node),
                 None => self.tree.attach(self.links, node, &plan.nearest),
             }
-            if self.links.entry().is_none_or(|entry| self.links.level(node) > self.links.level(entry)) {
-                self.links.entry = node;
-            }
+            self.links.enter_at_if_higher(node);
         }
+        self.link_back(backlinks);
+    }
+
+    pub(crate) fn link_back(&mut self, mut backlinks: Vec<Backlink>) {
         backlinks.sort_unstable();
-        let by_target: Vec<_> = backlinks.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).collect();
+        let by_target: Vec<_> = backlinks.chunk_by(|a, b| (a.layer, a.target) == (b.layer, b.target)).collect();
         let merged: Vec<Vec<u32>> = by_target.par_iter().map(|backlinks| self.with_backlinks(backlinks)).collect();
         for (backlinks, neighbours) in by_target.iter().zip(merged) {
-            self.links.set(backlinks[0].0, backlinks[0].1, &neighbours);
+            self.links.set(backlinks[0].layer, backlinks[0].target, &neighbours);
         }
     }
 
-    /// One node's links once these `(layer, node, newcomer)` are added, pruned if they overflow.
-    fn with_backlinks(&self, backlinks: &[(usize, u32, u32)]) -> Vec<u32> {
-        let (layer, node, _) = backlinks[0];
+    /// `others` by their similarity to `node`, best first.
+    pub(crate) fn ranked(&self, node: u32, others: &[u32]) -> Vec<Neighbour> {
+        let (query, mut scores) = (self.estimator.prepare_code(self.codes.get(node)), vec![0.0; others.len()]);
+        self.estimator.compare_many(&query, self.codes, others, &mut scores);
+        let mut ranked: Vec<_> = others.iter().zip(scores).map(|(&node, score)| Neighbour { node, score }).collect();
+        ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
+        ranked
+    }
+
+    /// The links of these backlinks' one target once they are added, pruned if they overflow.
+    fn with_backlinks(&self, backlinks: &[Backlink]) -> Vec<u32> {
+        let Backlink { layer, target: node, .. } = backlinks[0];
         let old = self.links.neighbours(layer, node);
-        let all: Vec<u32> =
-            old.iter().chain(backlinks.iter().map(|link| &link.2).filter(|new| !old.contains(new))).copied().collect();
+        let newcomers = backlinks.iter().map(|link| link.newcomer).filter(|newcomer| !old.contains(newcomer));
+        let all: Vec<u32> = old.iter().copied().chain(newcomers).collect();
         if all.len() <= self.links.capacity(layer) {
             return all;
         }
-        let mut scores = vec![0.0; all.len()];
-        self.estimator.compare_many(&self.estimator.prepare_code(self.codes.get(node)), self.codes, &all, &mut scores);
-        let mut candidates: Vec<Neighbour> =
-            all.iter().zip(scores).map(|(&node, score)| Neighbour { node, score }).collect();
-        candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let candidates = self.ranked(node, &all);
         let mut kept: Vec<u32> = all.into_iter().filter(|other| layer == 0 && self.tree.joins(node, *other)).collect();
         let pinned = kept.clone();
         kept.extend(self.choose(candidates, layer).into_iter().filter(|other| !pinned.contains(other)));

@@ -5,13 +5,14 @@ use serde::{Deserialize, Serialize};
 /// A view of byte strings numbered from zero.
 #[derive(Clone, Copy, Debug)]
 pub struct Codes<'a> {
-    bytes: &'a [u8],
-    bounds: &'a [u64],
-    stride: usize,
+    pub(crate) bytes: &'a [u8],
+    pub(crate) bounds: &'a [u64],
+    pub(crate) stride: usize,
 }
 
 impl<'a> Codes<'a> {
     /// The codes in `bytes`: between consecutive `bounds`, or, if those are empty, `stride` bytes each.
+    #[doc(hidden)]
     #[inline]
     pub fn new(bytes: &'a [u8], bounds: &'a [u64], stride: usize) -> Self {
         Self { bytes, bounds, stride }
@@ -29,9 +30,19 @@ impl<'a> Codes<'a> {
     }
 
     /// What [`Codes::get`] reads to find a code, for prefetching.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn bounds_of(&self, node: u32) -> &'a [u64] {
         self.bounds.get(node as usize..node as usize + 2).unwrap_or_default()
+    }
+
+    /// Whether its sizes are those of `len` codes.
+    pub(crate) fn could_number(&self, len: usize) -> bool {
+        match self.bounds {
+            [] => self.stride.checked_mul(len) == Some(self.bytes.len()),
+            [0, .., end] => self.bounds.len() == len + 1 && *end == self.bytes.len() as u64,
+            _ => false,
+        }
     }
 }
 
@@ -39,11 +50,11 @@ impl<'a> Codes<'a> {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CodeBuffer {
     #[serde(with = "serde_bytes")]
-    bytes: Vec<u8>,
+    pub(crate) bytes: Vec<u8>,
     /// Where each code starts, and the last ends. Empty while all are as long as `stride`, which spares a lookup.
-    bounds: Vec<u64>,
-    stride: usize,
-    len: usize,
+    pub(crate) bounds: Vec<u64>,
+    pub(crate) stride: usize,
+    pub(crate) len: usize,
 }
 
 impl CodeBuffer {

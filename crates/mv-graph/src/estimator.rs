@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Codes;
+use crate::{Cause, Codes, Error};
 
 /// Encodes objects and estimates their similarity. Higher is always better.
 pub trait AbstractEstimator: Sync {
@@ -29,6 +29,16 @@ pub trait AbstractEstimator: Sync {
             *out = self.compare(query, codes.get(*node));
         }
     }
+
+    /// Refuses an object that the methods above cannot take. The graph asks before each insertion and search.
+    fn check_object(&self, _object: &Self::Object) -> Result<(), Cause> {
+        Ok(())
+    }
+
+    /// Refuses a code that the methods above cannot take. The graph asks about each that it loads or is given.
+    fn check_code(&self, _code: &[u8]) -> Result<(), Cause> {
+        Ok(())
+    }
 }
 
 /// What stands on the query's side of a comparison. It is fixed when a graph or an index is made.
@@ -39,4 +49,10 @@ pub enum Mode {
     Asymmetric,
     /// Its code, which works when only codes remain.
     Symmetric,
+}
+
+/// Asks the estimator about the first `count` codes.
+pub(crate) fn check_codes(estimator: &impl AbstractEstimator, codes: &Codes, count: usize) -> Result<(), Error> {
+    let check = |node| estimator.check_code(codes.get(node)).map_err(|source| Error::Code { node, source });
+    (0..count as u32).try_for_each(check)
 }

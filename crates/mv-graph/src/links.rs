@@ -2,16 +2,20 @@
 
 use std::borrow::Cow;
 
+use mv_kernels::Bits;
 use serde::{Deserialize, Serialize};
 
-use crate::NONE;
+use crate::{Damage, NONE};
+
+/// More than any level that can be drawn.
+const MAX_UPPER_LAYERS: usize = 64;
 
 /// A graph's links without its codes, owned or viewed in place in a file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Links<'a> {
     m: usize,
     /// A node of the top layer.
-    pub(crate) entry: u32,
+    entry: u32,
     /// For each node, `2 * m` slots, filled from the front.
     bottom: Cow<'a, [u32]>,
     upper: Vec<Layer<'a>>,
@@ -30,6 +34,23 @@ impl<'a> Links<'a> {
         Self { m, entry: NONE, bottom: Cow::default(), upper: Vec::new() }
     }
 
+    /// The same links, borrowed.
+    pub(crate) fn view(&self) -> Links<'_> {
+        let upper =
+            self.upper.iter().map(|layer| Layer { nodes: layer.nodes[..].into(), slots: layer.slots[..].into() });
+        Links { m: self.m, entry: self.entry, bottom: self.bottom[..].into(), upper: upper.collect() }
+    }
+
+    pub(crate) fn into_owned(self) -> Links<'static> {
+        let owned = |words: Cow<[u32]>| Cow::Owned(words.into_owned());
+        let upper = self.upper.into_iter().map(|layer| Layer { nodes: owned(layer.nodes), slots: owned(layer.slots) });
+        Links { m: self.m, entry: self.entry, bottom: owned(self.bottom), upper: upper.collect() }
+    }
+
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.bottom.to_mut().shrink_to_fit();
+    }
+
     /// How many nodes there are.
     #[inline]
     pub fn len(&self) -> usize {
@@ -44,6 +65,13 @@ impl<'a> Links<'a> {
     /// The node where searches start.
     pub fn entry(&self) -> Option<u32> {
         ((self.entry as usize) < self.len()).then_some(self.entry)
+    }
+
+    /// Makes `node` the entry, if it is on a higher layer than that.
+    pub(crate) fn enter_at_if_higher(&mut self, node: u32) {
+        if self.entry().is_none_or(|entry| self.level(node) > self.level(entry)) {
+            self.entry = node;
+        }
     }
 
     /// The highest layer that a node is on.
@@ -98,32 +126,59 @@ impl<'a> Links<'a> {
 
     /// How many nodes can be reached from the entry on the bottom layer.
     pub fn reachable(&self) -> usize {
-        let mut seen = vec![false; self.len()];
+        let mut unseen = Bits::all(self.len());
         let mut open = Vec::from_iter(self.entry());
+        open.iter().for_each(|entry| unseen.remove(*entry));
         while let Some(node) = open.pop() {
-            if seen.get_mut(node as usize).is_some_and(|seen| !std::mem::replace(seen, true)) {
-                open.extend(self.neighbours(0, node));
-            }
-        }
-        seen.into_iter().filter(|seen| *seen).count()
-    }
-
-    /// Checks that each link leads once to another node of its layer, and that every node can be reached.
-    pub fn check(&self) -> Result<(), String> {
-        for node in 0..self.len() as u32 {
-            for layer in 0..=self.level(node) {
-                let neighbours = self.neighbours(layer, node);
-                for (at, other) in neighbours.iter().enumerate() {
-                    if *other == node || self.slots(layer, *other).is_empty() || neighbours[..at].contains(other) {
-                        return Err(format!("node {node} has a bad link to {other} on layer {layer}"));
-                    }
+            for other in self.neighbours(0, node) {
+                if unseen.contains(*other) {
+                    unseen.remove(*other);
+                    open.push(*other);
                 }
             }
         }
+        self.len() - unseen.count()
+    }
+
+    /// Checks that its arrays are whole rows for this `m`, which is above zero. Until then no other method is safe.
+    pub(crate) fn check_sizes(&self, m: usize) -> Result<(), Damage> {
+        let is_whole = |layer: &Layer| layer.nodes.len().checked_mul(m) == Some(layer.slots.len());
+        let are_whole = self.bottom.len().is_multiple_of(2 * m) && self.upper.iter().all(is_whole);
+        Damage::unless(self.m == m && are_whole && self.upper.len() <= MAX_UPPER_LAYERS, "links")
+    }
+
+    /// Checks that each link leads once to another node of its layer, and that every node can be reached.
+    pub fn check(&self) -> Result<(), Damage> {
+        let mut members = Bits::all(self.len());
+        self.check_layer(0, &members)?;
+        for (below, Layer { nodes, .. }) in self.upper.iter().enumerate() {
+            let is_subset = nodes.is_sorted_by(|a, b| a < b) && nodes.iter().all(|node| members.contains(*node));
+            Damage::unless(is_subset, "layers")?;
+            members = Bits::none(self.len());
+            nodes.iter().for_each(|node| members.insert(*node));
+            self.check_layer(below + 1, &members)?;
+        }
+        let is_empty = self.is_empty() && self.upper.is_empty() && self.entry == NONE;
+        Damage::unless(members.contains(self.entry) || is_empty, "entry and layers")?;
         match self.len() - self.reachable() {
             0 => Ok(()),
-            lost => Err(format!("{lost} of {} nodes cannot be reached", self.len())),
+            lost => Err(Damage::Unreachable { lost, nodes: self.len() }),
         }
+    }
+
+    fn check_layer(&self, layer: usize, members: &Bits) -> Result<(), Damage> {
+        let mut allowed = members.clone();
+        for node in members.view().iter() {
+            let neighbours = self.neighbours(layer, node);
+            for &target in neighbours {
+                if target == node || !allowed.contains(target) {
+                    return Err(Damage::Link { node, target, layer });
+                }
+                allowed.remove(target);
+            }
+            neighbours.iter().for_each(|target| allowed.insert(*target));
+        }
+        Ok(())
     }
 
     /// The links as one array: `nodes, m, entry`, the bottom layer's slots, then each upper layer's
@@ -142,11 +197,14 @@ impl<'a> Links<'a> {
     pub fn from_words(words: &'a [u32]) -> Option<Self> {
         let (&[len, m, entry], words) = words.split_first_chunk()?;
         let m = usize::from(u16::try_from(m).ok().filter(|m| *m > 0)?);
-        let (bottom, mut words) = words.split_at_checked(len as usize * 2 * m)?;
+        let (bottom, mut words) = words.split_at_checked((len as usize).checked_mul(2 * m)?)?;
         let mut upper = Vec::new();
         while let Some(count) = words.split_off_first() {
+            if upper.len() == MAX_UPPER_LAYERS {
+                return None;
+            }
             let nodes = words.split_off(..*count as usize)?.into();
-            upper.push(Layer { nodes, slots: words.split_off(..*count as usize * m)?.into() });
+            upper.push(Layer { nodes, slots: words.split_off(..(*count as usize).checked_mul(m)?)?.into() });
         }
         Some(Self { m, entry, bottom: bottom.into(), upper })
     }

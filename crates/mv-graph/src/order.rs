@@ -36,6 +36,13 @@ pub(crate) fn mix(value: u64) -> u64 {
     value ^ value >> 31
 }
 
+/// The highest layer that a node is to be on. Each holds one in `m` of the nodes of the one below.
+pub(crate) fn draw_level(node: u32, m: usize, seed: u64) -> usize {
+    let bits = mix(mix(!seed) ^ u64::from(node)) >> (u64::BITS - f64::MANTISSA_DIGITS);
+    let uniform = (bits + 1) as f64 / (1u64 << f64::MANTISSA_DIGITS) as f64;
+    (-uniform.ln() / (m as f64).ln()) as usize
+}
+
 pub(crate) fn shuffle(nodes: &mut [u32], codes: &Codes, seed: u64) {
     let word = |bytes: &[u8]| bytes.iter().fold(1, |word, byte| word << 8 | u64::from(*byte));
     nodes.par_sort_by_cached_key(|node| codes.get(*node).chunks(7).fold(seed, |hash, bytes| mix(hash ^ word(bytes))));

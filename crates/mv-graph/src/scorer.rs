@@ -3,7 +3,7 @@
 /// A node and its similarity to a query.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Neighbour {
-    /// Nodes are numbered in the order that they were given.
+    /// Its number.
     pub node: u32,
     /// Higher is better.
     pub score: f32,

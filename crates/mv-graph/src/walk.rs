@@ -2,8 +2,10 @@
 
 use std::cell::RefCell;
 
+use mv_kernels::{Bits, ones};
+
 use crate::Neighbour;
-use crate::entry::Entry;
+use crate::candidate::{Candidate, Flag};
 use crate::links::Links;
 use crate::scorer::Scorer;
 
@@ -13,20 +15,16 @@ const BULK: usize = 64;
 /// The most walks whose memory a thread keeps.
 const MAX_SPARE: usize = 8;
 
-/// The positions of the ones in a word.
-#[inline(always)]
-fn ones(mut word: u64) -> impl ExactSizeIterator<Item = usize> {
-    (0..word.count_ones()).map(move |_| {
-        let at = word.trailing_zeros() as usize;
-        word &= word - 1;
-        at
-    })
-}
+/// Nodes are tested so many at a time, each for one bit of a word.
+const WORD: usize = u64::BITS as usize;
+
+/// A walk that saw more than one node in so many forgets them all at once, not one by one.
+const NODES_PER_VISIT: usize = 512;
 
 #[derive(Default)]
 struct Buffers {
-    beam: Vec<Entry>,
-    seen: Vec<u64>,
+    beam: Vec<Candidate>,
+    seen: Bits,
     /// Every node scored so far.
     visited: Vec<u32>,
     /// Their scores, then what earlier walks left.
@@ -45,7 +43,7 @@ pub struct Walk {
     nodes: usize,
     ef: usize,
     accepted: usize,
-    /// Entries before this one are expanded.
+    /// Candidates before this one are expanded.
     next: usize,
 }
 
@@ -53,7 +51,7 @@ impl Walk {
     /// Starts a search that keeps the best `ef` of nodes numbered below `nodes`.
     pub fn new(nodes: usize, ef: usize) -> Self {
         let mut buffers = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
-        buffers.seen.resize(buffers.seen.len().max(nodes.div_ceil(64)), 0);
+        buffers.seen.grow(nodes);
         Self { buffers, nodes, ef: ef.max(1), accepted: 0, next: 0 }
     }
 
@@ -61,10 +59,12 @@ impl Walk {
     pub fn descend(links: &Links, layer: usize, scorer: &mut impl Scorer) -> Option<u32> {
         let mut walk = Self::new(links.len(), 1);
         let mut unfiltered = |nodes: &[u32], out: &mut [f32]| scorer.score(nodes, out);
-        walk.offer(&[links.entry()?], &mut unfiltered);
-        for layer in (layer + 1..=links.level(links.entry)).rev() {
+        let entry = links.entry()?;
+        walk.offer(&[entry], &mut unfiltered);
+        for layer in (layer + 1..=links.level(entry)).rev() {
             walk.expand(links, layer, usize::MAX, &mut unfiltered);
-            (walk.buffers.beam[0].0, walk.next) = (walk.buffers.beam[0].0 & !Entry::EXPANDED, 0);
+            walk.buffers.beam[0] = walk.buffers.beam[0].without(Flag::Expanded);
+            walk.next = 0;
         }
         walk.results().next().map(|best| best.node)
     }
@@ -72,7 +72,7 @@ impl Walk {
     /// Goes on as if the graph lacked this node. So a query that is one of the nodes gets no help from its own links.
     pub fn avoid(&mut self, node: u32) {
         if (node as usize) < self.nodes {
-            self.buffers.seen[node as usize / 64] |= 1 << (node % 64);
+            self.buffers.seen.insert(node);
             self.buffers.avoided.push(node);
         }
     }
@@ -89,13 +89,13 @@ impl Walk {
     #[inline(always)]
     fn note(&mut self, nodes: &[u32]) {
         let Buffers { seen, visited, .. } = &mut self.buffers;
-        for nodes in nodes.chunks(64) {
+        for nodes in nodes.chunks(WORD) {
             // All tests come before any store, so that none waits for another.
-            let is_new = |node: u32| (node as usize) < self.nodes && seen[node as usize / 64] >> (node % 64) & 1 == 0;
+            let is_new = |node: u32| (node as usize) < self.nodes && !seen.contains(node);
             let new = nodes.iter().rev().fold(0u64, |new, node| new << 1 | u64::from(is_new(*node)));
             let start = visited.len();
-            visited.extend(ones(new).map(|at| nodes[at]));
-            visited[start..].iter().for_each(|node| seen[*node as usize / 64] |= 1 << (node % 64));
+            visited.extend(ones(new).map(|at| nodes[at as usize]));
+            visited[start..].iter().for_each(|node| seen.insert(*node));
         }
     }
 
@@ -107,7 +107,7 @@ impl Walk {
         let scores = &mut scores[start..visited.len()];
         scorer.score(fresh, scores);
         if fresh.len() > BULK && beam.is_empty() && fresh.iter().all(|node| scorer.accepts(*node)) {
-            beam.extend(fresh.iter().zip(&*scores).map(|(node, score)| Entry::new(*node, *score)));
+            beam.extend(fresh.iter().zip(&*scores).map(|(node, score)| Candidate::new(*node, *score)));
             self.accepted = self.ef.min(beam.len());
             beam.select_nth_unstable(self.accepted - 1);
             beam.truncate(self.accepted);
@@ -116,27 +116,27 @@ impl Walk {
         // Most are worse than all that are kept, unpredictably, so they are dropped without a branch for each.
         let worst =
             beam.last().filter(|_| self.accepted == self.ef).map_or(f32::NEG_INFINITY, |worst| worst.neighbour().score);
-        let hopeful = scores.chunks(64).zip(fresh.chunks(64)).flat_map(|(scores, nodes)| {
+        let hopeful = scores.chunks(WORD).zip(fresh.chunks(WORD)).flat_map(|(scores, nodes)| {
             let word =
                 scores.iter().rev().fold(0, |word, score| word << 1 | u64::from(*score >= worst || score.is_nan()));
-            ones(word).map(|at| (&nodes[at], scores[at]))
+            ones(word).map(|at| (&nodes[at as usize], scores[at as usize]))
         });
         for (node, score) in hopeful {
-            let mut entry = Entry::new(*node, score);
+            let mut candidate = Candidate::new(*node, score);
             scorer.expect(links_of(*node));
             if scorer.accepts(*node) {
                 self.accepted += 1;
             } else {
-                entry.0 |= Entry::REJECTED;
+                candidate = candidate.with(Flag::Rejected);
             }
-            let at = beam.partition_point(|other| *other < entry);
-            beam.insert(at, entry);
+            let at = beam.partition_point(|other| *other < candidate);
+            beam.insert(at, candidate);
             self.next = self.next.min(at);
             // A full beam ends with its last result.
             while self.accepted >= self.ef
-                && let Some(worst) = beam.pop_if(|worst| self.accepted > self.ef || worst.has(Entry::REJECTED))
+                && let Some(worst) = beam.pop_if(|worst| self.accepted > self.ef || worst.has(Flag::Rejected))
             {
-                self.accepted -= usize::from(!worst.has(Entry::REJECTED));
+                self.accepted -= usize::from(!worst.has(Flag::Rejected));
             }
         }
     }
@@ -149,11 +149,11 @@ impl Walk {
         loop {
             let (start, mut taken) = (self.buffers.visited.len(), 0);
             while taken < TOGETHER && self.next < reach.min(self.buffers.beam.len()) {
-                let entry = self.buffers.beam[self.next];
-                self.buffers.beam[self.next].0 |= Entry::EXPANDED;
+                let candidate = self.buffers.beam[self.next];
+                self.buffers.beam[self.next] = candidate.with(Flag::Expanded);
                 self.next += 1;
-                if !entry.has(Entry::EXPANDED) {
-                    self.note(links.neighbours(layer, entry.neighbour().node));
+                if !candidate.has(Flag::Expanded) {
+                    self.note(links.neighbours(layer, candidate.neighbour().node));
                     taken += 1;
                 }
             }
@@ -171,9 +171,9 @@ impl Walk {
         let Buffers { beam, visited, scores, .. } = &mut self.buffers;
         self.ef = self.ef.max(ef);
         let Some(&last) = beam.last() else { return };
-        let flags = Entry::EXPANDED | Entry::REJECTED;
-        let entries = visited.iter().zip(&*scores).map(|(node, score)| Entry::new(*node, *score));
-        let mut dropped: Vec<Entry> = entries.filter(|entry| entry.0 > last.0 | flags).collect();
+        let last = last.with(Flag::Expanded).with(Flag::Rejected);
+        let scored = visited.iter().zip(&*scores).map(|(node, score)| Candidate::new(*node, *score));
+        let mut dropped: Vec<Candidate> = scored.filter(|candidate| *candidate > last).collect();
         let mut rest = &mut dropped[..];
         // Only as many are sorted as may fit, which is more at a time the more of them are rejected.
         while self.accepted < self.ef && !rest.is_empty() {
@@ -182,13 +182,13 @@ impl Walk {
             let best;
             (best, rest) = rest.split_at_mut(count);
             best.sort_unstable();
-            for entry in best {
+            for candidate in best {
                 if self.accepted == self.ef {
                     break;
                 }
-                let is_accepted = scorer.accepts(entry.neighbour().node);
+                let is_accepted = scorer.accepts(candidate.neighbour().node);
                 self.accepted += usize::from(is_accepted);
-                beam.push(if is_accepted { *entry } else { Entry(entry.0 | Entry::REJECTED) });
+                beam.push(if is_accepted { *candidate } else { candidate.with(Flag::Rejected) });
             }
         }
     }
@@ -201,16 +201,14 @@ impl Walk {
     /// How many of a node's links lead to nodes that the walk keeps, on average over `most` of its `best` results.
     pub fn links_within(&self, links: &Links, best: usize, most: usize) -> f32 {
         // A filter of one bit for each remainder, which is so sparse that it seldom errs.
-        let mut kept = vec![0u64; (self.buffers.beam.len() * 2).next_power_of_two()];
-        let last = kept.len() - 1;
-        let place = |node: u32| ((node as usize / 64) & last, 1 << (node % 64));
-        for (word, bit) in self.buffers.beam.iter().map(|entry| place(entry.neighbour().node)) {
-            kept[word] |= bit;
-        }
+        let size = (self.buffers.beam.len() * 2).next_power_of_two() * WORD;
+        let place = |node: u32| (node as usize & (size - 1)) as u32;
+        let mut kept = Bits::none(size);
+        self.buffers.beam.iter().for_each(|candidate| kept.insert(place(candidate.neighbour().node)));
         let (mut nodes, mut within) = (0, 0);
         for result in self.results().take(best).step_by(best.div_ceil(most).max(1)) {
             let places = links.neighbours(0, result.node).iter().map(|other| place(*other));
-            within += places.filter(|(word, bit)| kept[*word] & bit != 0).count();
+            within += places.filter(|place| kept.contains(*place)).count();
             nodes += 1;
         }
         within as f32 / nodes.max(1) as f32
@@ -218,7 +216,11 @@ impl Walk {
 
     /// The accepted nodes, best first.
     pub fn results(&self) -> impl Iterator<Item = Neighbour> {
-        self.buffers.beam.iter().filter(|entry| !entry.has(Entry::REJECTED)).map(|entry| entry.neighbour())
+        self.buffers
+            .beam
+            .iter()
+            .filter(|candidate| !candidate.has(Flag::Rejected))
+            .map(|candidate| candidate.neighbour())
     }
 
     /// How many nodes have been scored.
@@ -226,12 +228,24 @@ impl Walk {
         self.buffers.visited.len()
     }
 
-    /// A whole HNSW search: the descent, then a beam of width `ef` on the bottom layer.
+    /// How many nodes it keeps, rejected ones included.
+    pub(crate) fn kept(&self) -> usize {
+        self.buffers.beam.len()
+    }
+
+    /// A walk of width `ef` that stands where the descent to the bottom layer ends.
     #[inline(always)]
-    pub fn search(links: &Links, ef: usize, scorer: &mut impl Scorer) -> Self {
+    pub(crate) fn enter(links: &Links, ef: usize, scorer: &mut impl Scorer) -> Self {
         let start = Self::descend(links, 0, scorer);
         let mut walk = Self::new(links.len(), ef);
         walk.offer(start.as_slice(), scorer);
+        walk
+    }
+
+    /// A whole HNSW search: the descent, then a beam of width `ef` on the bottom layer.
+    #[inline(always)]
+    pub fn search(links: &Links, ef: usize, scorer: &mut impl Scorer) -> Self {
+        let mut walk = Self::enter(links, ef, scorer);
         walk.expand(links, 0, usize::MAX, scorer);
         walk
     }
@@ -240,12 +254,12 @@ impl Walk {
 impl Drop for Walk {
     fn drop(&mut self) {
         let mut buffers = std::mem::take(&mut self.buffers);
-        if buffers.visited.len() > self.nodes / 512 {
-            buffers.seen[..self.nodes.div_ceil(64)].fill(0);
+        if buffers.visited.len() > self.nodes / NODES_PER_VISIT {
+            buffers.seen.clear_below(self.nodes);
             buffers.visited.clear();
         }
         buffers.visited.append(&mut buffers.avoided);
-        buffers.visited.drain(..).for_each(|node| buffers.seen[node as usize / 64] = 0);
+        buffers.visited.drain(..).for_each(|node| buffers.seen.remove(node));
         buffers.beam.clear();
         // A thread that is ending has no use for them.
         let _ = SPARE.try_with(|spare| {

@@ -86,7 +86,7 @@ pub(crate) fn check(folder: &Folder, snapshot: &Snapshot) -> Result<()> {
     snapshot.tuning_queries()?;
     let _ahead = snapshot.read_ahead();
     for segment in snapshot.parts.iter().map(|part| &part.segment) {
-        let problem = segment.links().and_then(|links| links.check().err());
+        let problem = segment.links().and_then(|links| links.check().err()).map(|damage| damage.to_string());
         let problem =
             problem.or_else(|| (!segment.hashes().is_sorted()).then(|| "its ids are out of order".to_owned()));
         problem.map_or(Ok(()), |problem| Err(Error::corrupt(&segment.frame.path, problem)))?;

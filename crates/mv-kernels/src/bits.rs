@@ -86,6 +86,12 @@ impl<W: AsRef<[u64]>> Bits<W> {
         self.0.as_ref().iter().map(|word| word.count_ones() as usize).sum()
     }
 
+    /// Whether it has just the room for the numbers below `len`, and holds no other.
+    pub fn is_for(&self, len: usize) -> bool {
+        let (words, spare) = (self.0.as_ref(), len.next_multiple_of(WORD_BITS) - len);
+        words.len() == len.div_ceil(WORD_BITS) && words.last().is_none_or(|last| last.leading_zeros() as usize >= spare)
+    }
+
     /// The same set, borrowed.
     #[inline(always)]
     pub fn view(&self) -> Bits<&[u64]> {

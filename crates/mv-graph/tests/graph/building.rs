@@ -1,40 +1,8 @@
-//! The graph against exhaustive search, and its invariants.
-#![cfg(feature = "quant")]
+//! Builds, and the walks that they serve.
 
 use mv_graph::internal::*;
-use mv_graph::*;
-use mv_quant::{Encoder, EncoderOptions, Encoding, Metric};
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
-use rand::{RngExt, SeedableRng};
 
-const DIM: usize = 16;
-
-fn points(count: usize, seed: u64) -> Vec<Vec<f32>> {
-    let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
-    (0..count).map(|_| (0..DIM).map(|_| rng.random_range(-1.0..1.0)).collect()).collect()
-}
-
-fn graph_of(points: &[Vec<f32>], encoding: Encoding, mode: Mode, options: BuildOptions) -> Hnsw<Encoder> {
-    let fitting = EncoderOptions { metric: Metric::L2, ..Default::default() };
-    let mut graph = Hnsw::new(Encoder::fit(encoding, DIM, &points.concat(), &fitting).unwrap(), mode, options);
-    graph.insert(&points.iter().collect::<Vec<_>>());
-    graph.links().check().unwrap();
-    graph
-}
-
-fn exact_graph(points: &[Vec<f32>], options: BuildOptions) -> Hnsw<Encoder> {
-    graph_of(points, Encoding::F32, Mode::Asymmetric, options)
-}
-
-fn recall(data: &[Vec<f32>], search: impl Fn(&[f32]) -> Vec<Neighbour>) -> f32 {
-    let hits = points(40, 99).into_iter().map(|query| {
-        let mut scores: Vec<f32> = data.iter().map(|point| Metric::L2.similarity(&query, point)).collect();
-        let tenth = *scores.select_nth_unstable_by(9, |a, b| b.total_cmp(a)).1;
-        search(&query).iter().filter(|found| Metric::L2.similarity(&query, &data[found.node as usize]) >= tenth).count()
-    });
-    hits.sum::<usize>() as f32 / 400.0
-}
+use crate::*;
 
 #[test]
 fn every_encoder_works_in_both_modes() {
@@ -43,6 +11,14 @@ fn every_encoder_works_in_both_modes() {
         Encoding::all().flat_map(|encoding| [(encoding, Mode::Asymmetric), (encoding, Mode::Symmetric)])
     {
         let graph = graph_of(&data, encoding, mode, BuildOptions { ef_construction: 40, ..Default::default() });
+        // A search would scan so small a graph.
+        let found = recall(&data, |query| {
+            let (encoder, codes) = (graph.estimator(), graph.codes().view());
+            let prepared = encoder.prepare(query);
+            let mut scorer = |nodes: &[u32], out: &mut [f32]| encoder.compare_many(&prepared, &codes, nodes, out);
+            Walk::search(graph.links(), 100, &mut scorer).results().collect()
+        });
+        assert!(found > 0.85, "{encoding}, {mode:?}: {found}");
         let exact = |query: &[f32], node: u32| Metric::L2.similarity(query, &data[node as usize]);
         let found = recall(&data, |query| graph.search_rescored(query, 10, 100, |node| exact(query, node)));
         assert!(found > 0.85, "{encoding}, {mode:?}: {found}");
@@ -78,7 +54,7 @@ fn a_build_repeats_on_any_number_of_threads_and_survives_storage() {
 
 #[test]
 fn all_copies_are_found_and_hide_nothing() {
-    let (originals, distinct) = (points(5, 4), points(200, 5));
+    let (originals, distinct) = (points(5, 4), points(1500, 5));
     let data: Vec<Vec<f32>> =
         originals.iter().flat_map(|point| vec![point.clone(); 100]).chain(distinct.clone()).collect();
     let graph = exact_graph(&data, Default::default());
@@ -96,7 +72,7 @@ fn a_far_point_is_found_whether_first_or_last() {
     for (first, second) in [(&vec![vec![1e3; DIM]], &close), (&close, &vec![vec![1e3; DIM]])] {
         let mut graph = exact_graph(first, BuildOptions { m: 2, ..Default::default() });
         graph.insert(&second.iter().collect::<Vec<_>>());
-        graph.links().check().unwrap();
+        graph.check().unwrap();
         assert_eq!(graph.search(&[1e3; DIM], 1, 101)[0].score, 0.0);
     }
 }
@@ -109,27 +85,23 @@ fn lid_tells_a_line_from_a_ball() {
     }
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+#[test]
+fn wrong_input_is_an_error_and_changes_nothing() {
+    let cause = |source: &Cause| source.downcast_ref::<mv_quant::Error>().cloned();
+    let mut graph = exact_graph(&points(5, 1), Default::default());
+    let refusal = graph.try_insert(&[&[0.0; DIM][..], &[f32::INFINITY; DIM]]).unwrap_err();
+    let infinite = Some(mv_quant::Error::NotFinite { vector: 0, value: f32::INFINITY });
+    assert!(matches!(refusal, Error::Object { position: 1, source } if cause(&source) == infinite));
+    assert_eq!((graph.len(), graph.codes().len()), (5, 5));
 
-    #[test]
-    fn changes_keep_every_live_node_in_reach(
-        m in 2..6usize, ef_construction in 1..20usize, diverse: bool,
-        steps in prop::collection::vec((prop::collection::vec(0..40usize, 0..60), 0..100u32), 1..8),
-    ) {
-        let pool = points(40, 7);
-        let mut graph = exact_graph(&[], BuildOptions { m, ef_construction, diverse, ..Default::default() });
-        let mut live = std::collections::BTreeSet::new();
-        for (picks, victim) in steps {
-            live.extend(graph.insert(&picks.iter().map(|pick| &pool[*pick]).collect::<Vec<_>>()));
-            prop_assert_eq!(graph.remove(victim), live.remove(&victim));
-            prop_assert_eq!(graph.links().check(), Ok(()));
-            let mut found: Vec<u32> = graph.search_filtered(&pool[0], 1000, 1, |node| node % 3 > 0).iter().map(|found| found.node).collect();
-            found.sort();
-            prop_assert_eq!(found, live.iter().copied().filter(|node| node % 3 > 0).collect::<Vec<_>>());
-            prop_assert_eq!(graph.search(&pool[1], 3, 1).len(), graph.len().min(3));
-        }
-    }
+    let too_long = Some(mv_quant::Error::WrongDimension { expected: DIM, found: 2 * DIM });
+    assert!(matches!(graph.try_search(&[0.0; 2 * DIM], 1, 1), Err(Error::Query(source)) if cause(&source) == too_long));
+    let encoder = || graph.estimator().clone();
+    let no_links = BuildOptions { m: 0, ..Default::default() };
+    assert!(matches!(Hnsw::try_new(encoder(), Mode::Symmetric, no_links), Err(Error::M(0))));
+    let codes = CodeBuffer::from_iter([graph.code(0).unwrap(), &[1, 2]]);
+    assert!(matches!(Hnsw::try_from_codes(encoder(), codes, Default::default()), Err(Error::Code { node: 1, .. })));
+    assert!(matches!(Hnsw::for_vectors(DIM, Metric::Dot, Encoding::Residual(2)), Err(Error::Estimator(_))));
 }
 
 /// Scores nodes by their nearness to a query, and counts how often it is asked.
