@@ -25,18 +25,21 @@ pub(crate) enum Token {
 /// and runs many times slower.
 macro_rules! dispatch {
     ($backend:expr, |$simd:ident| $body:expr) => {
+        dispatch!($backend, enter, |$simd| $body)
+    };
+    ($backend:expr, $enter:ident, |$simd:ident| $body:expr) => {
         match $backend.0 {
             #[cfg(target_arch = "x86_64")]
-            $crate::backend::Token::Avx512($simd) => dispatch!(@enter $simd, $body),
+            $crate::backend::Token::Avx512($simd) => dispatch!(@$enter $simd, $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::backend::Token::Avx2($simd) => dispatch!(@enter $simd, $body),
+            $crate::backend::Token::Avx2($simd) => dispatch!(@$enter $simd, $body),
             #[cfg(target_arch = "aarch64")]
-            $crate::backend::Token::Neon($simd) => dispatch!(@enter $simd, $body),
-            $crate::backend::Token::Portable($simd) => dispatch!(@enter $simd, $body),
+            $crate::backend::Token::Neon($simd) => dispatch!(@$enter $simd, $body),
+            $crate::backend::Token::Portable($simd) => dispatch!(@$enter $simd, $body),
         }
     };
-    (@enter $simd:ident, $body:expr) => {
-        $crate::isa::Simd::enter($simd, #[inline(always)] || $body)
+    (@$enter:ident $simd:ident, $body:expr) => {
+        $crate::isa::Simd::$enter($simd, #[inline(always)] || $body)
     };
 }
 pub(crate) use dispatch;

@@ -6,8 +6,8 @@
 use wide::{f32x4, i8x16, i16x8, i16x16, i32x4, i32x8};
 
 use crate::float_lanes::row_count;
-use crate::packed::{GROUP, middle, padded};
-use crate::{LANES, Scores};
+use crate::packed::{middle, padded};
+use crate::{GROUP, LANES, Scores};
 
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]

@@ -1,12 +1,14 @@
 //! MaxSim on floats. The query is transposed, so that the maximum over a document is lane-wise.
 
 use half::f16;
-use half::slice::HalfFloatSliceExt;
 
 use crate::backend::dispatch;
 use crate::isa::{Simd, prefetch_line};
 use crate::sink::{Keep, Raise, Sink, with_rows};
 use crate::{Backend, LANES, Scores};
+
+/// Rows in half precision are widened this many at a time: whole tiles on every back end, and few enough for the cache.
+const WIDENED_ROWS: usize = 24;
 
 /// How two float vectors compare. Higher is better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,10 +71,10 @@ impl Backend {
 
     /// [`Backend::maxsim`] for a document in half precision.
     pub fn maxsim_f16(self, query: &FloatLanes, document: &[f16]) -> f32 {
-        let mut tile = vec![0.0; document.len().min(24 * query.dim)];
+        let mut tile = vec![0.0; document.len().min(WIDENED_ROWS * query.dim)];
         query.sum_of_best(|best| {
-            for rows in document.chunks(24 * query.dim) {
-                rows.convert_to_f32_slice(&mut tile[..rows.len()]);
+            for rows in document.chunks(WIDENED_ROWS * query.dim) {
+                dispatch!(self, |simd| widen(simd, rows, &mut tile[..rows.len()]));
                 self.raise_floats(query, &tile[..rows.len()], best);
             }
         })
@@ -94,6 +96,15 @@ impl Backend {
 }
 
 #[inline(always)]
+fn widen<S: Simd>(simd: S, halves: &[f16], values: &mut [f32]) {
+    let ((halves, last_halves), (values, last_values)) = (halves.as_chunks(), values.as_chunks_mut());
+    for (halves, values) in halves.iter().zip(values) {
+        *values = simd.store(simd.widen(halves));
+    }
+    last_values.iter_mut().zip(last_halves).for_each(|(value, half)| *value = half.to_f32());
+}
+
+#[inline(always)]
 fn run<S: Simd, K: Sink>(simd: S, query: &FloatLanes, rows: &[f32], sink: &mut K) {
     match query.measure {
         Measure::Dot => with_rows!(S::FLOAT_ROWS, tiles::<S, K, false>(simd, query, rows, sink)),
@@ -112,24 +123,69 @@ fn tiles<S: Simd, K: Sink, const L2: bool, const ROWS: usize>(simd: S, query: &F
             *row = &rows[(first + offset).min(count - 1) * dim..][..dim];
         }
         let coming = rows.as_ptr().wrapping_add((first + ROWS) * dim);
-        for block in 0..query.blocks() {
-            let mut sums = [simd.splat(0.0); ROWS];
-            for (at, column) in columns[block * dim..][..dim].iter().enumerate() {
-                // Rows are read side by side, which the processor's own prefetcher follows badly. The next tile is asked
-                // for bit by bit, since most of a burst would be dropped.
-                prefetch_line(coming.wrapping_add(at * ROWS).cast());
-                let column = simd.load(column);
-                for (sum, row) in sums.iter_mut().zip(&tile) {
-                    let value = simd.splat(row[at]);
-                    // Differences, not 2qx - xx - qq, which cancels for points far from the origin.
-                    let (a, b) = if L2 { (simd.sub(column, value), simd.sub(column, value)) } else { (column, value) };
-                    *sum = simd.mul_add(a, b, *sum);
-                }
+        let mut block = 0;
+        while block < query.blocks() {
+            let columns = &columns[block * dim..];
+            let row = |offset: usize| (first + offset).min(count - 1);
+            // Two blocks share each load of a row's number, where there are registers for their sums.
+            if S::PANEL_BLOCKS == 2 && block + 1 < query.blocks() {
+                give(simd, score_tile::<S, L2, ROWS, 2>(simd, columns, tile, coming), block, row, sink);
+                block += 2;
+            } else {
+                give(simd, score_tile::<S, L2, ROWS, 1>(simd, columns, tile, coming), block, row, sink);
+                block += 1;
             }
-            for (offset, sum) in sums.into_iter().enumerate() {
-                let scores = if L2 { simd.sub(simd.splat(0.0), sum) } else { sum };
-                sink.take(simd, block, (first + offset).min(count - 1), scores);
+        }
+    }
+}
+
+/// The scores of a tile's rows, for the first `BLOCKS` blocks of `columns`.
+#[inline(always)]
+fn score_tile<S: Simd, const L2: bool, const ROWS: usize, const BLOCKS: usize>(
+    simd: S,
+    columns: &[Scores],
+    tile: [&[f32]; ROWS],
+    coming: *const f32,
+) -> [[S::Floats; ROWS]; BLOCKS] {
+    let (dim, zero) = (tile[0].len(), simd.splat(0.0));
+    let blocks: [&[Scores]; BLOCKS] = std::array::from_fn(
+        #[inline(always)]
+        |block| &columns[block * dim..][..dim],
+    );
+    let mut sums = [[zero; ROWS]; BLOCKS];
+    for at in 0..dim {
+        // Rows are read side by side, which the processor's own prefetcher follows badly. The next tile is asked for
+        // bit by bit, since most of a burst would be dropped.
+        prefetch_line(coming.wrapping_add(at * ROWS).cast());
+        for (offset, row) in tile.iter().enumerate() {
+            let value = simd.splat(row[at]);
+            for (sums, columns) in sums.iter_mut().zip(blocks) {
+                let column = simd.load(&columns[at]);
+                // Differences, not 2qx - xx - qq, which cancels for points far from the origin.
+                let (a, b) = if L2 { (simd.sub(column, value), simd.sub(column, value)) } else { (column, value) };
+                sums[offset] = simd.mul_add(a, b, sums[offset]);
             }
+        }
+    }
+    if L2 {
+        for sum in sums.as_flattened_mut() {
+            *sum = simd.sub(zero, *sum);
+        }
+    }
+    sums
+}
+
+#[inline(always)]
+fn give<S: Simd, const ROWS: usize, const BLOCKS: usize>(
+    simd: S,
+    scores: [[S::Floats; ROWS]; BLOCKS],
+    first_block: usize,
+    row: impl Fn(usize) -> usize,
+    sink: &mut impl Sink,
+) {
+    for (scores, block) in scores.iter().zip(first_block..) {
+        for (offset, scores) in scores.iter().enumerate() {
+            sink.take(simd, block, row(offset), *scores);
         }
     }
 }

@@ -5,22 +5,9 @@ use std::cell::RefCell;
 use crate::backend::dispatch;
 use crate::byte_lanes::run_length;
 use crate::isa::{PackedSimd, Simd};
-use crate::packed::{GROUP, middle, unpack_row, with_bits};
+use crate::packed::{middle, unpack_row, with_bits};
 use crate::sink::{After, Keep, Raise, Round, Sink, Winner, with_rows};
-use crate::{Backend, ByteLanes, LANES, Scores, TableRow};
-
-/// A stored vector, whose coordinate `i` is `scale * (levels[i] - middle) + shift`, with `middle = (2^bits - 1) / 2`.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct LevelRow<'a> {
-    /// One level below `2^bits` for each coordinate, [`padded`](crate::padded).
-    pub levels: &'a [u8],
-    /// The step between two levels.
-    pub scale: f32,
-    /// The value halfway between the lowest level and the highest.
-    pub shift: f32,
-    /// Added to the dot product.
-    pub bias: f32,
-}
+use crate::{Backend, ByteLanes, GROUP, LANES, LevelRow, Scores, TableRow};
 
 /// In each of these, `row(i)` gives row `i` of `count`, with levels of `bits` bits: at most the query's.
 impl Backend {

@@ -20,15 +20,18 @@ pub use bits::Bits;
 pub use byte_lanes::ByteLanes;
 pub use float_lanes::{FloatLanes, Measure};
 pub use isa::prefetch;
-pub use levels::LevelRow;
 pub use matrix::{Integers, Line, PANEL, TILE_ROWS};
-pub use packed::{ByteVector, GROUP, pack, packed_len, padded};
+pub use packed::{ByteVector, LevelRow, pack, packed_len, padded};
+pub use pair::FloatKind;
 pub use select::MOST_TAKEN;
 pub use signs::{SignLine, SignTables, SignTerms, sign_block_lines, write_signs};
 pub use table::{Table, TableRow, lanes_at_least, nth_largest, ones};
 
 /// Query vectors scored side by side. Queries are laid out in blocks of this many lanes.
 pub const LANES: usize = 16;
+
+/// Levels are packed and scored this many at a time.
+pub const GROUP: usize = 32;
 
 /// One score for each lane of a block.
 pub type Scores = [f32; LANES];

@@ -6,10 +6,20 @@
 
 use crate::backend::dispatch;
 use crate::isa::{PackedSimd, Simd};
-use crate::{Backend, LevelRow, ROUNDER};
+use crate::{Backend, GROUP, ROUNDER};
 
-/// Levels are packed and scored this many at a time.
-pub const GROUP: usize = 32;
+/// A stored vector, whose coordinate `i` is `scale * (levels[i] - middle) + shift`, with `middle = (2^bits - 1) / 2`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LevelRow<'a> {
+    /// One level below `2^bits` for each coordinate, [`padded`].
+    pub levels: &'a [u8],
+    /// The step between two levels.
+    pub scale: f32,
+    /// The value halfway between the lowest level and the highest.
+    pub shift: f32,
+    /// Added to the dot product.
+    pub bias: f32,
+}
 
 /// `dim` rounded up to whole groups.
 #[inline]

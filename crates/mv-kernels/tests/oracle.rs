@@ -1,5 +1,6 @@
 //! Every kernel, on every back end of this processor, against a naive oracle.
 
+use bytemuck::cast_slice;
 use half::f16;
 use mv_kernels::*;
 use proptest::collection::vec;
@@ -118,11 +119,17 @@ proptest! {
         let rows: Vec<f32> = halves.iter().map(|x| x.to_f32()).collect();
         let score = |q, x| sum_of(q, x, |q, x| if l2 { -(q - x).powi(2) } else { q * x });
         let expected: f32 = query.chunks(dim).map(|q| rows.chunks(dim).map(|x| score(q, x)).fold(f32::MIN, f32::max)).sum();
-        let lanes = FloatLanes::new(&query, dim, if l2 { Measure::L2 } else { Measure::Dot });
+        let measure = if l2 { Measure::L2 } else { Measure::Dot };
+        let lanes = FloatLanes::new(&query, dim, measure);
         let count = rows.len() / dim;
         for simd in Backend::available() {
             prop_assert!(close(simd.maxsim(&lanes, &rows), expected, 0.0));
             prop_assert!(close(simd.maxsim_f16(&lanes, &halves), expected, 0.0));
+            for (kind, bytes) in [(FloatKind::F32, cast_slice(&rows)), (FloatKind::F16, cast_slice(&halves))] {
+                let (unaligned, mut each) = ([&[0u8], bytes].concat(), vec![0.0; count]);
+                simd.score_each(&query[..dim], measure, kind, &|at| &unaligned[1 + at * bytes.len() / count..], &mut each);
+                prop_assert!(each.iter().zip(rows.chunks(dim)).all(|(found, x)| close(*found, score(&query[..dim], x), 0.0)));
+            }
             let mut scores = vec![[0.0; LANES]; lanes.blocks() * count];
             simd.score_floats(&lanes, &rows, &mut scores);
             for (lane, q) in query.chunks(dim).enumerate() {

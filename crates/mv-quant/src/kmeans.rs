@@ -5,7 +5,7 @@ use mv_kernels::{ByteLanes, LevelRow, active, padded};
 use rayon::prelude::*;
 
 use crate::Error;
-use crate::grid::{Rounder, add_row, extremes, top_level};
+use crate::grid::rounding::{Rounder, add_row, extremes, top_level};
 use crate::metric::norm;
 use crate::rotation::add_scaled;
 

@@ -2,7 +2,7 @@
 
 use std::f32::consts::PI;
 
-use mv_kernels::{ByteVector, LevelRow, active};
+use mv_kernels::{ByteVector, FloatKind, LevelRow, Measure, active};
 
 use crate::encoder::{Scheme, Stamp};
 use crate::error::or_panic;
@@ -164,6 +164,11 @@ impl Encoder {
                         *out = refined.fallback.similarity(fine, refined.split(code(at)).1);
                     }
                 }
+            }
+            (Form::Floats(floats), Scheme::F32 | Scheme::F16) if self.metric != Metric::L1 => {
+                let measure = if self.metric == Metric::L2 { Measure::L2 } else { Measure::Dot };
+                let kind = if matches!(self.scheme, Scheme::F32) { FloatKind::F32 } else { FloatKind::F16 };
+                active().score_each(floats, measure, kind, code, out);
             }
             (Form::Floats(floats), _) => {
                 let metric = if self.stores_square() { Metric::Dot } else { self.metric };

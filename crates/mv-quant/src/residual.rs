@@ -10,7 +10,8 @@ use half::f16;
 use mv_kernels::{LevelRow, active};
 use serde::{Deserialize, Serialize};
 
-use crate::grid::{Grid, Rule, Scratch, add_row, bytes_at, trellis};
+use crate::grid::rounding::add_row;
+use crate::grid::{Grid, Rule, Scratch, bytes_at, trellis};
 use crate::rotation::add_scaled;
 use crate::{Centroids, Codebook, EncoderOptions, Encoding, Error};
 

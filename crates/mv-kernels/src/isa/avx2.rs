@@ -8,6 +8,7 @@ use std::arch::asm;
 use std::arch::x86_64::*;
 
 use bytemuck::{must_cast as cast, pod_read_unaligned as read};
+use half::f16;
 
 use super::{PackedSimd, Simd};
 use crate::GROUP;
@@ -19,6 +20,7 @@ impl Avx2 {
     pub(crate) fn detect() -> Option<Self> {
         let found = is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("f16c")
             && is_x86_feature_detected!("bmi1")
             && is_x86_feature_detected!("popcnt");
         found.then_some(Self(()))
@@ -66,7 +68,7 @@ impl Simd for Avx2 {
 
     #[inline(always)]
     fn enter<T>(self, body: impl FnOnce() -> T) -> T {
-        #[target_feature(enable = "avx2,fma,bmi1,popcnt")]
+        #[target_feature(enable = "avx2,fma,f16c,bmi1,popcnt")]
         fn enabled<T>(body: impl FnOnce() -> T) -> T {
             body()
         }
@@ -81,6 +83,12 @@ impl Simd for Avx2 {
     #[inline(always)]
     fn splat(self, value: f32) -> Self::Floats {
         unsafe { [_mm256_set1_ps(value); 2] }
+    }
+
+    #[inline(always)]
+    fn widen(self, halves: &[f16; 16]) -> Self::Floats {
+        let [low, high] = cast::<_, [__m128i; 2]>(*halves);
+        unsafe { [_mm256_cvtph_ps(low), _mm256_cvtph_ps(high)] }
     }
 
     on_halves! {

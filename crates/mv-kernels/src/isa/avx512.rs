@@ -7,6 +7,7 @@
 use std::arch::x86_64::*;
 
 use bytemuck::must_cast as cast;
+use half::f16;
 
 use super::{Avx2, Simd};
 
@@ -44,11 +45,21 @@ impl Simd for Avx512 {
 
     #[inline(always)]
     fn enter<T>(self, body: impl FnOnce() -> T) -> T {
-        #[target_feature(enable = "avx2,fma,bmi1,popcnt,avx512f,avx512bw,avx512vl,avx512vnni")]
+        #[target_feature(enable = "avx2,fma,f16c,bmi1,popcnt,avx512f,avx512bw,avx512vl,avx512vnni")]
         fn enabled<T>(body: impl FnOnce() -> T) -> T {
             body()
         }
         unsafe { enabled(body) }
+    }
+
+    #[inline(always)]
+    fn enter_counting<T>(self, body: impl FnOnce() -> T) -> T {
+        #[target_feature(enable = "popcnt,avx512f,avx512vl,avx512vpopcntdq")]
+        fn enabled<T>(body: impl FnOnce() -> T) -> T {
+            body()
+        }
+        // Safety: the one feature that `detect` did not find is looked for here.
+        if is_x86_feature_detected!("avx512vpopcntdq") { unsafe { enabled(body) } } else { self.enter(body) }
     }
 
     #[inline(always)]
@@ -59,6 +70,11 @@ impl Simd for Avx512 {
     #[inline(always)]
     fn splat(self, value: f32) -> __m512 {
         unsafe { _mm512_set1_ps(value) }
+    }
+
+    #[inline(always)]
+    fn widen(self, halves: &[f16; 16]) -> __m512 {
+        unsafe { _mm512_cvtph_ps(cast(*halves)) }
     }
 
     on_register! {

@@ -18,8 +18,10 @@ pub(crate) use portable::Portable;
 pub(crate) use {avx2::Avx2, avx2::prefetch_line, avx512::Avx512};
 
 use bytemuck::Pod;
+use half::f16;
+use half::slice::HalfFloatSliceExt;
 
-use crate::{GROUP, Scores};
+use crate::{GROUP, LANES, Scores};
 
 /// Operations on 16 lanes.
 pub(crate) trait Simd: Copy {
@@ -27,7 +29,7 @@ pub(crate) trait Simd: Copy {
     const FLOAT_ROWS: usize;
     /// The same for the byte kernel.
     const BYTE_ROWS: usize;
-    /// How many blocks of outputs a matrix product keeps in registers for each of those rows: 1 or 2.
+    /// How many blocks of lanes the float kernel and a matrix product keep in registers for each of those rows: 1 or 2.
     const PANEL_BLOCKS: usize = 1;
     /// Whether [`Simd::add_products`] really sums in 16 bits. A matrix product then rounds more coarsely, to fit them.
     const SUMS_IN_16_BITS: bool = false;
@@ -41,12 +43,23 @@ pub(crate) trait Simd: Copy {
 
     /// Runs `body` with this instruction set enabled.
     fn enter<T>(self, body: impl FnOnce() -> T) -> T;
+    /// The same, with any instruction for counting bits that only some of its processors have.
+    #[inline(always)]
+    fn enter_counting<T>(self, body: impl FnOnce() -> T) -> T {
+        self.enter(body)
+    }
     fn packed(self) -> Self::Packed;
 
     fn splat(self, value: f32) -> Self::Floats;
     #[inline(always)]
     fn load(self, values: &Scores) -> Self::Floats {
         bytemuck::must_cast(*values)
+    }
+    #[inline(always)]
+    fn widen(self, halves: &[f16; LANES]) -> Self::Floats {
+        let mut values = [0.0; LANES];
+        halves.convert_to_f32_slice(&mut values);
+        self.load(&values)
     }
     #[inline(always)]
     fn store(self, values: Self::Floats) -> Scores {

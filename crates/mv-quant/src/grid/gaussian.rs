@@ -9,7 +9,7 @@
 
 use mv_kernels::active;
 
-use super::{Rounder, extremes, top_level};
+use super::rounding::{Rounder, extremes, top_level};
 use crate::metric::norm;
 
 /// For 1 to 8 bits, the step with the least squared error on a standard Gaussian.

@@ -8,13 +8,13 @@
 //! `error` is the length of the difference between the vector and its code, rounded up.
 
 mod gaussian;
-mod rounding;
+pub(crate) mod rounding;
 mod scalar;
 pub(crate) mod trellis;
 
 use half::bf16;
 use mv_kernels::{LevelRow, active, pack, packed_len, padded};
-pub(crate) use rounding::{Rounder, add_row, extremes, top_level};
+use rounding::{Rounder, add_row};
 use serde::{Deserialize, Serialize};
 
 use crate::{EncoderOptions, Encoding, Error, MAX_DIM, Rotation, RotationKind};

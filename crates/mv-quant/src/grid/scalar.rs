@@ -1,6 +1,6 @@
 //! Ranges for scalar quantization.
 
-use super::{Rounder, extremes, top_level};
+use super::rounding::{Rounder, extremes, top_level};
 
 /// The scale and shift of levels that run from `low` to `high`.
 pub(super) fn spanning(low: f32, high: f32, bits: u8) -> (f32, f32) {

@@ -13,7 +13,7 @@ use std::ops::{Add, BitXor, RangeInclusive};
 use mv_kernels::{GROUP, active, pack, packed_len, padded};
 use wide::{f32x4, u8x16};
 
-use super::{extremes, top_level};
+use super::rounding::{extremes, top_level};
 use crate::metric::norm;
 
 /// The widths that are coded so. Wider ones would slow the kernel down.
