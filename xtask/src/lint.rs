@@ -9,6 +9,8 @@ use crate::python::Venv;
 pub fn run() -> Result<()> {
     cargo("fmt --all --check").run()?;
     cargo("fmt --check --manifest-path fuzz/Cargo.toml").run()?;
+    // Clippy would compile the peers, and their C and C++.
+    cargo("fmt --check --manifest-path benches/peers/Cargo.toml").run()?;
     let venv = Venv::with("lint", &["lint"])?;
     venv.module("ruff").arg("check").run()?;
     venv.module("ruff").args(["format", "--check"]).run()?;

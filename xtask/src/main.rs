@@ -13,6 +13,7 @@ const USAGE: &str = "usage:
   cargo xtask test [CRATE|python|server|adapters|ray] [ARGUMENT...]
   cargo xtask lint
   cargo xtask bench [CRATE|SUITE...] [--data FOLDER] [OPTION...]
+  cargo xtask bench peers kernels | graph FOLDER [ENGINE...]
   cargo xtask refit FOLDER [OPTION...]
   cargo xtask fuzz [TARGET|CRATE] [--seconds N] [--replay FILE]
 docs/contributing.md explains them.";
