@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::error::require;
 use crate::limits::{MAX_MAGNITUDE, MAX_METADATA_BYTES, MAX_METADATA_DEPTH};
-use crate::{Metric, Result};
+use crate::storage::record::Record;
+use crate::{Error, Metric, Result};
 
 /// A set of vectors under an id.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +39,8 @@ pub(crate) type Gap = (u32, u32);
 pub(crate) struct Cleaned<'a> {
     pub(crate) vectors: Cow<'a, [f32]>,
     pub(crate) gaps: Vec<Gap>,
+    /// The largest magnitude of a coordinate, as they were given.
+    pub(crate) magnitude: f32,
 }
 
 pub(crate) fn clean(vectors: &[f32], dim: usize, metric: Metric, most: usize) -> Result<Cleaned<'_>> {
@@ -48,6 +51,7 @@ pub(crate) fn clean(vectors: &[f32], dim: usize, metric: Metric, most: usize) ->
     );
     require!(vectors.len() / dim <= most, "it has {} vectors, and the limit is {most}", vectors.len() / dim);
     let (mut gaps, mut kept) = (Vec::<Gap>::new(), 0);
+    let mut magnitude = 0f32;
     for (row, vector) in vectors.chunks_exact(dim).enumerate() {
         // The bits of magnitudes sort as they do, with NaN on top, and an integer maximum vectorizes.
         let largest = f32::from_bits(mv_kernels::active().vectorize(
@@ -59,6 +63,7 @@ pub(crate) fn clean(vectors: &[f32], dim: usize, metric: Metric, most: usize) ->
             largest <= MAX_MAGNITUDE,
             "vector {row} holds a value of size {largest:e}, and the limit is {MAX_MAGNITUDE:e}"
         );
+        magnitude = magnitude.max(largest);
         match gaps.last_mut() {
             _ if largest > 0.0 || metric == Metric::L2 => kept += 1,
             Some((before, rows)) if *before == kept => *rows += 1,
@@ -74,12 +79,22 @@ pub(crate) fn clean(vectors: &[f32], dim: usize, metric: Metric, most: usize) ->
     if metric == Metric::Cosine {
         vectors.to_mut().chunks_exact_mut(dim).for_each(mv_quant::normalize);
     }
-    Ok(Cleaned { vectors, gaps })
+    Ok(Cleaned { vectors, gaps, magnitude })
 }
 
 /// The row that a kept vector had among the padding.
 pub(crate) fn given_row(kept: usize, gaps: &[Gap]) -> usize {
     kept + gaps.iter().take_while(|(before, _)| *before as usize <= kept).map(|(_, rows)| *rows as usize).sum::<usize>()
+}
+
+/// The metadata in a record, as an object.
+pub(crate) fn fields_of(record: &Record) -> Result<Map<String, Value>> {
+    let unreadable = |error| Error::Invalid(format!("the metadata of document {:?} is unreadable: {error}", record.id));
+    if record.metadata.is_empty() {
+        Ok(Map::new())
+    } else {
+        serde_json::from_slice(record.metadata).map_err(unreadable)
+    }
 }
 
 /// Metadata as it is stored: compact JSON, or nothing.

@@ -81,6 +81,10 @@ impl Error {
             other => other,
         }
     }
+
+    pub(crate) fn in_document(id: &str) -> impl Fn(Self) -> Self {
+        move |error| error.about(format_args!("document {id:?}"))
+    }
 }
 
 impl From<mv_quant::Error> for Error {

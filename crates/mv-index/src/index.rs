@@ -7,18 +7,14 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::document::given_row;
-use crate::error::require;
 use crate::latest::Latest;
-use crate::metrics::RecallMeter;
 use crate::search::{Allowed, Query, Rescorer, rerank, search};
 use crate::snapshot::{Address, Snapshot};
 use crate::storage::folder::Folder;
 use crate::storage::frame::ReadAhead;
 use crate::warming::Warming;
 use crate::write::Worker;
-use crate::{
-    Document, Error, Hit, IndexOptions, Info, Keywords, Match, Progress, Recall, Result, SearchOptions, in_pool, info,
-};
+use crate::{Document, Error, Hit, IndexOptions, Info, Keywords, Match, Result, SearchOptions, in_pool, info};
 
 /// An index in a folder. Clones share their open files, and any number of threads and processes may use one at once.
 ///
@@ -32,17 +28,6 @@ pub struct Index {
     pub(crate) worker: Arc<Worker>,
     warming: Arc<Warming>,
     pinned: Option<Arc<Snapshot>>,
-}
-
-/// The queries that have any vectors, of which there must be one.
-pub(crate) fn usable_queries<'a>(queries: &[&'a [f32]], options: &IndexOptions) -> Result<Vec<Query<'a>>> {
-    let check = |(at, query): (usize, &&'a [f32])| {
-        Query::new(query, None, 1, options).map_err(|error| error.about(format_args!("query {at}")))
-    };
-    let mut usable: Vec<Query> = queries.iter().enumerate().map(check).collect::<Result<_>>()?;
-    usable.retain(|query| query.len() > 0);
-    require!(!usable.is_empty(), "at least one query with vectors is needed");
-    Ok(usable)
 }
 
 impl Index {
@@ -87,6 +72,11 @@ impl Index {
     /// The folder.
     pub fn path(&self) -> &Path {
         self.folder().path()
+    }
+
+    /// Whether its path still leads to this index. If it has been moved, removed or replaced, open the path again.
+    pub fn is_in_place(&self) -> bool {
+        self.latest.folder.is_in_place() && !matches!(self.latest.snapshot(), Err(Error::Replaced(_)))
     }
 
     /// The vectors' dimension.
@@ -170,7 +160,7 @@ impl Index {
     /// The documents with these ids, each once, best first. Of `options`, only the weights and gamma count.
     pub fn rerank(&self, query: &[f32], ids: &[&str], options: &SearchOptions) -> Result<Vec<Hit>> {
         let snapshot = self.snapshot()?;
-        let mut addresses: Vec<Address> = ids.iter().map(|id| must_find(&snapshot, id)).collect::<Result<_>>()?;
+        let mut addresses: Vec<Address> = ids.iter().map(|id| snapshot.must_find(id)).collect::<Result<_>>()?;
         addresses.sort_unstable();
         addresses.dedup();
         rerank(&snapshot, &addresses, query, options)
@@ -180,7 +170,7 @@ impl Index {
     pub fn explain(&self, query: &[f32], id: &str) -> Result<Vec<Match>> {
         let snapshot = self.snapshot()?;
         let (rows, query) = (query.len() / snapshot.options().dim, Query::new(query, None, 1, snapshot.options())?);
-        let address = must_find(&snapshot, id)?;
+        let address = snapshot.must_find(id)?;
         let gaps = snapshot.record(address)?.gaps;
         let mut matches = vec![Match { position: given_row(0, &gaps), score: 0.0 }; rows];
         for (row, list) in
@@ -191,17 +181,6 @@ impl Index {
             matches[given_row(row, &query.gaps)] = Match { position: given_row(best, &gaps), score };
         }
         Ok(matches)
-    }
-
-    /// The recall of searches for these queries at `ef`, or at the default effort. It scans the index once for each.
-    pub fn measure_recall(
-        &self,
-        queries: &[&[f32]],
-        k: usize,
-        ef: Option<usize>,
-        progress: &Progress,
-    ) -> Result<Recall> {
-        RecallMeter::new(self, queries, k, progress)?.at(ef)
     }
 
     /// Counts, sizes, and the measured recall.
@@ -220,8 +199,4 @@ impl std::fmt::Debug for Index {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.debug_tuple("Index").field(&self.path()).finish()
     }
-}
-
-pub(crate) fn must_find(snapshot: &Snapshot, id: &str) -> Result<Address> {
-    snapshot.find(id)?.ok_or_else(|| Error::UnknownId(id.to_owned()))
 }

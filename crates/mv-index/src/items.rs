@@ -1,15 +1,16 @@
 //! Counting and listing what an index holds. A text is one item with all its passages, and so is any other document.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value, json};
 
-use crate::passages::{RESERVED_FIELDS, SOURCE_FIELD, TEXT_FIELD, item_id, records_of};
-use crate::search::Allowed;
+use crate::document::fields_of;
+use crate::id_order::{item_id_of, sorted_by_id};
+use crate::part::Segment;
+use crate::passages::{RESERVED_FIELDS, SOURCE_FIELD, TEXT_FIELD, passages_of};
+use crate::search::{Allowed, Mask};
 use crate::snapshot::{Address, Snapshot};
-use crate::storage::record::Record;
 use crate::{Error, Filter, Index, Result};
-
-/// From this share of the documents on, reading their records in order beats fetching each.
-const READ_AHEAD_SHARE: f32 = 1.0 / 32.0;
 
 /// A text or a document, without its vectors.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,12 +55,15 @@ impl Index {
 
     /// The ids of those that [`Index::count`] counts, sorted.
     pub fn ids_where(&self, filter: Option<&Filter>) -> Result<Vec<String>> {
-        first_ids(&*self.snapshot()?, filter, None, usize::MAX)
+        self.ids_after(filter, None, usize::MAX)
     }
 
-    /// At most `limit` of them in the order of their ids, starting behind the id `after`, which need not exist.
-    ///
-    /// They are all of one version, and each is read when its turn comes.
+    /// At most `limit` of those ids, starting behind the id `after`, which need not exist.
+    pub fn ids_after(&self, filter: Option<&Filter>, after: Option<&str>, limit: usize) -> Result<Vec<String>> {
+        first_ids(&*self.snapshot()?, filter, after, limit)
+    }
+
+    /// The items of [`Index::ids_after`]. They are all of one version, and each is read when its turn comes.
     pub fn items(
         &self,
         filter: Option<&Filter>,
@@ -85,57 +89,49 @@ impl Index {
 }
 
 fn first_ids(snapshot: &Snapshot, filter: Option<&Filter>, after: Option<&str>, limit: usize) -> Result<Vec<String>> {
-    let passing = Allowed::passing(snapshot, filter);
-    let _ahead = (passing.share >= READ_AHEAD_SHARE).then(|| snapshot.read_ahead());
     let mut ids = Vec::new();
-    // Once there are enough, no id past the last of them can make the list.
-    let mut last = None;
-    for address in passing.addresses() {
-        let id = item_id(&snapshot.record(address)?);
-        if after.is_none_or(|after| id > after) && last.is_none_or(|last| id < last) {
-            ids.push(id);
-        }
-        if ids.len() / 2 > limit {
-            keep_first(&mut ids, limit);
-            last = ids.last().copied().filter(|_| ids.len() == limit);
-        }
+    for (part, passing) in Allowed::passing(snapshot, filter).parts() {
+        ids.extend(first_ids_in(&snapshot.parts[part as usize].segment, passing, after, limit)?);
     }
-    keep_first(&mut ids, limit);
-    Ok(ids.into_iter().map(str::to_owned).collect())
-}
-
-fn keep_first(ids: &mut Vec<&str>, limit: usize) {
-    ids.sort_unstable();
+    // The stable sort merges runs that are already in order.
+    ids.sort();
     ids.dedup();
     ids.truncate(limit);
+    Ok(ids)
 }
 
-/// The metadata in a record, as an object.
-pub(crate) fn fields_of(record: &Record) -> Result<Map<String, Value>> {
-    let unreadable = |error| Error::Invalid(format!("the metadata of document {:?} is unreadable: {error}", record.id));
-    if record.metadata.is_empty() {
-        Ok(Map::new())
-    } else {
-        serde_json::from_slice(record.metadata).map_err(unreadable)
+fn first_ids_in(segment: &Segment, passing: &Mask, after: Option<&str>, limit: usize) -> Result<Vec<String>> {
+    let order = match segment.id_order.for_listing(segment, passing.count)? {
+        Some(all) => Cow::Borrowed(all),
+        None => Cow::Owned(sorted_by_id(segment, passing.docs().into_iter())?),
+    };
+    let start = order.partition_point(|doc| item_id_of(segment, *doc).is_ok_and(|id| Some(id) <= after));
+    let mut ids: Vec<String> = Vec::new();
+    for doc in order[start..].iter().filter(|doc| passing.has(**doc)) {
+        if ids.len() == limit {
+            break;
+        }
+        let id = item_id_of(segment, *doc)?;
+        if ids.last().is_none_or(|last| last != id) {
+            ids.push(id.to_owned());
+        }
     }
+    Ok(ids)
 }
 
 impl Snapshot {
-    pub(crate) fn find_record(&self, id: &str) -> Result<Option<Record<'_>>> {
-        self.find(id)?.map(|address| self.record(address)).transpose()
-    }
-
     /// Where the passages of this text lie, or this document. There is at least one.
     pub(crate) fn passages(&self, id: &str) -> Result<Vec<Address>> {
-        let records = records_of(id, |id| self.find_record(id))?;
-        let found: Vec<Address> =
-            records.iter().filter_map(|record| self.find(record.id).transpose()).collect::<Result<_>>()?;
-        if found.is_empty() { Err(Error::UnknownId(id.to_owned())) } else { Ok(found) }
+        let found = passages_of(id, |id| self.locate(id))?;
+        if found.is_empty() {
+            return Err(Error::UnknownId(id.to_owned()));
+        }
+        Ok(found.into_iter().map(|(address, _)| address).collect())
     }
 
     fn item(&self, id: &str) -> Result<Option<Item>> {
-        let records = records_of(id, |id| self.find_record(id))?;
-        let fields: Vec<_> = records.iter().map(fields_of).collect::<Result<_>>()?;
+        let found = passages_of(id, |id| self.locate(id))?;
+        let fields: Vec<_> = found.iter().map(|(_, record)| fields_of(record)).collect::<Result<_>>()?;
         let passages = fields.iter().filter_map(|fields| fields.get(TEXT_FIELD)?.as_str()).map(str::to_owned).collect();
         let Some(mut metadata) = fields.into_iter().next() else { return Ok(None) };
         metadata.retain(|name, _| !RESERVED_FIELDS.contains(&name.as_str()));

@@ -6,7 +6,7 @@ use crate::snapshot::Snapshot;
 use crate::storage::folder::Folder;
 use crate::storage::version::Version;
 use crate::threads::PerProcess;
-use crate::{Error, Index, IndexOptions, Result};
+use crate::{Error, IndexOptions, Result};
 
 pub(crate) struct Latest {
     pub(crate) folder: Folder,
@@ -20,13 +20,6 @@ struct Cache {
     seen: RwLock<Option<(Arc<Snapshot>, Version)>>,
     /// Held by the one thread that loads a new version, for which the others wait.
     loading: Mutex<()>,
-}
-
-impl Index {
-    /// Whether its path still leads to this index. If it has been moved, removed or replaced, open the path again.
-    pub fn is_in_place(&self) -> bool {
-        self.latest.folder.is_in_place() && !matches!(self.latest.snapshot(), Err(Error::Replaced(_)))
-    }
 }
 
 impl Latest {

@@ -12,7 +12,7 @@ pub const MAX_ID_BYTES: usize = 4096;
 pub const MAX_METADATA_BYTES: usize = 16 << 20;
 /// How deep metadata may nest.
 pub const MAX_METADATA_DEPTH: usize = 64;
-/// The largest magnitude of a coordinate or a weight. Beyond it, scores could overflow f32.
+/// The largest magnitude of a coordinate or a weight. A query whose scores would still overflow f32 is refused.
 pub const MAX_MAGNITUDE: f32 = 1e15;
 /// The longest filter text, in bytes. Bound parameters do not count.
 pub const MAX_FILTER_BYTES: usize = 16 << 20;

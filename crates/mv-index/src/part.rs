@@ -5,32 +5,20 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use mv_graph::internal::Links;
-use mv_kernels::ones;
+use mv_kernels::Bits;
 
 use crate::Result;
 use crate::filter::{Columns, FieldKeys, Fields, Filter, Key};
+use crate::id_order::IdOrder;
 use crate::keywords::Inverted;
 use crate::model::navigation::Navigation;
+use crate::ranked_bits::RankedBits;
 use crate::storage::folder::Folder;
 use crate::storage::manifest::SegmentSummary;
 use crate::storage::name::FileRef;
 use crate::storage::patch::{Edits, PatchFile};
 use crate::storage::record::Record;
 use crate::storage::segment::SegmentFile;
-
-#[inline(always)]
-pub(crate) fn has_bit(bits: &[u64], at: u32) -> bool {
-    bits.get(at as usize / 64).is_some_and(|word| word >> (at % 64) & 1 == 1)
-}
-
-/// Words whose first `len` bits are set.
-pub(crate) fn first_bits(len: usize) -> Vec<u64> {
-    (0..len).step_by(64).map(|first| u64::MAX >> 64usize.saturating_sub(len - first)).collect()
-}
-
-pub(crate) fn all_ones(words: impl Iterator<Item = u64>) -> impl Iterator<Item = u32> {
-    words.zip((0..).step_by(64)).flat_map(|(word, first)| ones(word).map(move |at| first + at))
-}
 
 /// An open segment, which all versions that list it share.
 pub(crate) struct Segment {
@@ -40,6 +28,7 @@ pub(crate) struct Segment {
     contents: SegmentFile,
     columns: Columns,
     pub(crate) inverted: Inverted,
+    pub(crate) id_order: IdOrder,
 }
 
 impl Deref for Segment {
@@ -54,8 +43,14 @@ impl Deref for Segment {
 impl Segment {
     pub(crate) fn open(folder: &Folder, file: FileRef, summary: SegmentSummary) -> Result<Arc<Self>> {
         let contents = SegmentFile::read(folder.open(file)?, summary)?;
-        let is_placed = AtomicBool::new(false);
-        Ok(Arc::new(Self { file, is_placed, contents, columns: Columns::default(), inverted: Inverted::default() }))
+        Ok(Arc::new(Self {
+            file,
+            is_placed: AtomicBool::new(false),
+            contents,
+            columns: Columns::default(),
+            inverted: Inverted::default(),
+            id_order: IdOrder::default(),
+        }))
     }
 
     fn with_fields<T>(&self, work: impl FnOnce(&Fields) -> T) -> T {
@@ -78,16 +73,22 @@ pub(crate) struct Patch {
     pub(crate) file: FileRef,
     pub(crate) contents: PatchFile,
     columns: Columns,
-    /// A bit for each document that it has metadata for, up to the last of them.
-    updated: Vec<u64>,
+    /// The documents that it has metadata for.
+    updated: RankedBits,
 }
 
 impl Patch {
     pub(crate) fn open(folder: &Folder, file: FileRef, segment: &Segment) -> Result<Arc<Self>> {
         let contents = PatchFile::read(folder.open(file)?, segment.len())?;
-        let mut updated = vec![0; contents.updated().last().map_or(0, |last| *last as usize / 64 + 1)];
-        contents.updated().iter().for_each(|doc| updated[*doc as usize / 64] |= 1 << (doc % 64));
-        Ok(Arc::new(Self { file, contents, columns: Columns::default(), updated }))
+        let mut updated = Bits::none(if contents.updated().is_empty() { 0 } else { segment.len() });
+        updated.extend(contents.updated());
+        Ok(Arc::new(Self { file, contents, columns: Columns::default(), updated: RankedBits::new(updated) }))
+    }
+
+    /// None if it leaves this document's metadata as it was.
+    #[inline]
+    pub(crate) fn metadata(&self, doc: u32) -> Result<Option<&[u8]>> {
+        self.updated.rank(doc).map(|place| self.contents.metadata(place)).transpose()
     }
 
     pub(crate) fn bytes(&self) -> usize {
@@ -96,16 +97,16 @@ impl Patch {
 
     /// `docs` is the length of its segment.
     fn with_fields<T>(&self, docs: usize, work: impl FnOnce(&Fields) -> T) -> T {
-        let metadata = &|doc: usize| self.contents.metadata(doc as u32).ok().flatten().unwrap_or_default();
+        let metadata = &|doc: usize| self.metadata(doc as u32).ok().flatten().unwrap_or_default();
         work(&Fields { file: Some(&self.contents.frame), columns: &self.columns, docs, metadata })
     }
 
     /// Sets the bits of the documents that it has metadata for by whether that passes the filter.
-    fn correct(&self, passing: &mut [u64], filter: &Filter, docs: usize) {
-        let own = self.with_fields(docs, |fields| fields.matching(filter));
-        for ((word, own), updated) in passing.iter_mut().zip(own).zip(&self.updated) {
-            *word = *word & !updated | own & updated;
-        }
+    fn correct(&self, passing: &mut Bits, filter: &Filter, docs: usize) {
+        let mut own = self.with_fields(docs, |fields| fields.matching(filter));
+        own.intersect(&self.updated.bits);
+        passing.subtract(&self.updated.bits);
+        passing.unite(&own);
     }
 }
 
@@ -116,8 +117,8 @@ pub(crate) struct Part {
     pub(crate) patches: Vec<Arc<Patch>>,
     /// What no patch holds yet. Filters do not see its metadata, so a committed version has none.
     pub(crate) unwritten: Edits,
-    /// A bit for each live document; none while all are.
-    pub(crate) live: Option<Arc<Vec<u64>>>,
+    /// None while all are.
+    pub(crate) live: Option<Arc<Bits>>,
     pub(crate) documents: usize,
     pub(crate) vectors: usize,
 }
@@ -129,7 +130,14 @@ impl Part {
     }
 
     pub(crate) fn is_live(&self, doc: u32) -> bool {
-        self.live.as_ref().is_none_or(|live| has_bit(live, doc))
+        self.live.as_ref().is_none_or(|live| live.contains(doc))
+    }
+
+    pub(crate) fn deleted(&self) -> Vec<u32> {
+        let Some(live) = &self.live else { return Vec::new() };
+        let mut deleted = Bits::all(self.segment.len());
+        deleted.subtract(&**live);
+        deleted.view().iter().collect()
     }
 
     pub(crate) fn live_docs(&self) -> impl DoubleEndedIterator<Item = u32> {
@@ -142,10 +150,10 @@ impl Part {
             return;
         }
         let len = self.segment.len();
-        let live = Arc::make_mut(self.live.get_or_insert_with(|| Arc::new(first_bits(len))));
+        let live = Arc::make_mut(self.live.get_or_insert_with(|| Arc::new(Bits::all(len))));
         for doc in docs {
-            if has_bit(live, *doc) {
-                live[*doc as usize / 64] &= !(1 << (doc % 64));
+            if live.contains(*doc) {
+                live.remove(*doc);
                 self.documents -= 1;
             }
         }
@@ -170,8 +178,8 @@ impl Part {
         if let Some(json) = self.unwritten.metadata.get(&doc) {
             return Ok(Some(json));
         }
-        let latest = self.patches.iter().rfind(|patch| has_bit(&patch.updated, doc));
-        latest.map_or(Ok(None), |patch| patch.contents.metadata(doc))
+        let latest = self.patches.iter().rfind(|patch| patch.updated.bits.contains(doc));
+        latest.map_or(Ok(None), |patch| patch.metadata(doc))
     }
 
     #[inline]
@@ -180,8 +188,8 @@ impl Part {
         Ok(Record { metadata: self.newer_metadata(doc)?.unwrap_or(written.metadata), ..written })
     }
 
-    /// A bit for each document that passes the filter, deleted or not.
-    pub(crate) fn matching(&self, filter: &Filter) -> Vec<u64> {
+    /// The documents that pass the filter, deleted or not.
+    pub(crate) fn matching(&self, filter: &Filter) -> Bits {
         let mut passing = self.segment.with_fields(|fields| fields.matching(filter));
         self.updates().for_each(|patch| patch.correct(&mut passing, filter, self.segment.len()));
         passing
@@ -196,7 +204,7 @@ impl Part {
 
     /// The patches that hold metadata, oldest first.
     fn updates(&self) -> impl Iterator<Item = &Arc<Patch>> {
-        self.patches.iter().filter(|patch| !patch.updated.is_empty())
+        self.patches.iter().filter(|patch| !patch.contents.updated().is_empty())
     }
 }
 
@@ -219,7 +227,7 @@ impl PartField {
 
     #[inline]
     pub(crate) fn key(&self, doc: u32) -> Option<Key> {
-        let latest = self.patched.iter().rfind(|(patch, _)| has_bit(&patch.updated, doc));
+        let latest = self.patched.iter().rfind(|(patch, _)| patch.updated.bits.contains(doc));
         latest.map_or(&self.written, |(_, keys)| keys).key(doc)
     }
 

@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use crate::document::clean;
 use crate::error::require;
 use crate::limits::MAX_DOCUMENT_VECTORS;
-use crate::{Metric, Result, in_pool};
+use crate::{Error, Metric, Result, in_pool};
 
 /// Vectors clustered together. Clustering is quadratic, so a longer document is pooled one stretch at a time.
 const WINDOW: usize = 4096;
@@ -65,7 +65,10 @@ impl<'a> Pooled<'a> {
         if factor == 1 {
             return Ok(documents.iter().map(|(_, vectors)| Self::whole(vectors)).collect());
         }
-        for_each_document(documents, |vectors| Self::new(vectors, dim, metric, factor))
+        let one = |&(id, vectors): &(&str, &'a [f32])| {
+            Self::new(vectors, dim, metric, factor).map_err(Error::in_document(id))
+        };
+        in_pool(|| documents.par_iter().map(one).collect::<Vec<_>>()).into_iter().collect()
     }
 
     pub(crate) fn whole(vectors: &'a [f32]) -> Self {
@@ -83,21 +86,6 @@ pub fn pool(vectors: &[f32], dim: usize, metric: Metric, factor: usize) -> Resul
         clean_for_pooling(vectors, dim, metric)?;
     }
     Ok(Pooled::new(vectors, dim, metric, factor)?.vectors.into_owned())
-}
-
-/// [`pool`] for many documents, given as ids and vectors, on all cores. An error names its document.
-pub fn pool_all(documents: &[(&str, &[f32])], dim: usize, metric: Metric, factor: usize) -> Result<Vec<Vec<f32>>> {
-    for_each_document(documents, |vectors| pool(vectors, dim, metric, factor))
-}
-
-fn for_each_document<'a, T: Send>(
-    documents: &[(&str, &'a [f32])],
-    work: impl Fn(&'a [f32]) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    let one = |&(id, vectors): &(&str, &'a [f32])| {
-        work(vectors).map_err(|error| error.about(format_args!("document {id:?}")))
-    };
-    in_pool(|| documents.par_iter().map(one).collect::<Vec<_>>()).into_iter().collect()
 }
 
 fn clean_for_pooling(vectors: &[f32], dim: usize, metric: Metric) -> Result<Cow<'_, [f32]>> {

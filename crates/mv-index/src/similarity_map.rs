@@ -2,7 +2,6 @@
 
 use crate::document::given_row;
 use crate::error::require;
-use crate::index::must_find;
 use crate::limits::MAX_MAP_VALUES;
 use crate::search::{Query, Rescorer};
 use crate::storage::record::Record;
@@ -63,7 +62,7 @@ impl Index {
         let snapshot = self.snapshot()?;
         let query_rows = query.len() / snapshot.options().dim;
         let query = Query::new(query, None, 1, snapshot.options())?;
-        let address = must_find(&snapshot, id)?;
+        let address = snapshot.must_find(id)?;
         let (record, stored) = (snapshot.record(address)?, snapshot.stored(address)?);
         let document_rows = given_rows(&record, stored.rows());
         require!(

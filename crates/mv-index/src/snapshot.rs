@@ -7,14 +7,14 @@ use serde_json::Value;
 use crate::document::clean;
 use crate::limits::MAX_QUERY_VECTORS;
 use crate::model::{Codec, Router};
+pub(crate) use crate::part::Part;
 use crate::part::Segment;
-pub(crate) use crate::part::{Part, all_ones, has_bit};
 use crate::storage::any_format::read_queries;
 use crate::storage::frame::{Frame, ReadAhead};
 use crate::storage::manifest::{SegmentSummary, Upkeep};
 use crate::storage::name::FileRef;
 use crate::storage::record::{Record, id_hash};
-use crate::{Calibration, Document, FORMAT_VERSION, IndexOptions, Result};
+use crate::{Calibration, Document, Error, FORMAT_VERSION, IndexOptions, Result};
 
 /// The codec number of vectors that are stored as they came.
 pub(crate) const RAW: u32 = 0;
@@ -127,6 +127,13 @@ impl Snapshot {
         self.codec_numbered(self.state.current_codec?)
     }
 
+    /// The codecs that may take its place for one document, with their numbers.
+    pub(crate) fn wider_codecs(&self) -> impl Iterator<Item = (u32, &Codec)> {
+        let current = self.codec().filter(|_| self.options().encoder.is_none());
+        let all = self.codecs.iter().map(|(file, codec)| (file.number, &**codec));
+        all.filter(move |(_, codec)| current.is_some_and(|current| codec.refines(current)))
+    }
+
     #[inline]
     pub(crate) fn codec_numbered(&self, number: u32) -> Option<&Codec> {
         if number == RAW { Some(&self.raw) } else { numbered(&self.codecs, number) }
@@ -216,6 +223,14 @@ impl Snapshot {
             }
         }
         Ok(None)
+    }
+
+    pub(crate) fn must_find(&self, id: &str) -> Result<Address> {
+        self.find(id)?.ok_or_else(|| Error::UnknownId(id.to_owned()))
+    }
+
+    pub(crate) fn locate(&self, id: &str) -> Result<Option<(Address, Record<'_>)>> {
+        self.find(id)?.map(|address| Ok((address, self.record(address)?))).transpose()
     }
 
     #[inline]

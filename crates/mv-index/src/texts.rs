@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::error::require;
 use crate::passages::RESERVED_FIELDS;
-use crate::{Document, Error, Hit, Result, SOURCE_FIELD, TEXT_FIELD};
+use crate::{Document, Error, Result, SOURCE_FIELD, TEXT_FIELD};
 
 /// Where a text is looked for. The second is where the LangChain store of release 0.1.0 kept it.
 pub(crate) const TEXT_FIELDS: [&str; 2] = [TEXT_FIELD, "_page_content"];
@@ -29,7 +29,7 @@ pub(crate) fn text_in(json: &[u8]) -> Option<Cow<'_, str>> {
     }
 }
 
-fn text_of(metadata: Option<&Value>) -> Option<&str> {
+pub(crate) fn text_of(metadata: Option<&Value>) -> Option<&str> {
     TEXT_FIELDS.iter().find_map(|field| metadata?.get(field)?.as_str())
 }
 
@@ -62,19 +62,11 @@ pub fn take_text(metadata: &mut Option<Value>) -> Option<String> {
 impl Document {
     /// The same document [with this text](with_text) in its metadata. Give any other metadata first.
     pub fn with_text(self, text: impl Into<String>) -> Result<Self> {
-        let metadata =
-            with_text(self.metadata, text).map_err(|error| error.about(format_args!("document {:?}", self.id)))?;
+        let metadata = with_text(self.metadata, text).map_err(Error::in_document(&self.id))?;
         Ok(Self { metadata: Some(metadata), ..self })
     }
 
     /// Its text, if it has one.
-    pub fn text(&self) -> Option<&str> {
-        text_of(self.metadata.as_ref())
-    }
-}
-
-impl Hit {
-    /// The document's text, if it has one.
     pub fn text(&self) -> Option<&str> {
         text_of(self.metadata.as_ref())
     }

@@ -61,6 +61,11 @@ impl Bits {
         self.combine(other, |own, other| own & other);
     }
 
+    /// Takes out the numbers of `other`.
+    pub fn subtract(&mut self, other: &Bits<impl AsRef<[u64]>>) {
+        self.combine(other, |own, other| own & !other);
+    }
+
     /// Becomes the numbers of `universe`, which has as much room, that it lacked.
     pub fn complement_in(&mut self, universe: &Bits<impl AsRef<[u64]>>) {
         self.combine(universe, |own, universe| universe & !own);
@@ -73,6 +78,13 @@ impl Bits {
     }
 }
 
+impl<'a> Extend<&'a u32> for Bits {
+    /// [`Bits::insert`] for each.
+    fn extend<I: IntoIterator<Item = &'a u32>>(&mut self, numbers: I) {
+        numbers.into_iter().for_each(|number| self.insert(*number));
+    }
+}
+
 impl<W: AsRef<[u64]>> Bits<W> {
     /// Whether it holds a number.
     #[inline(always)]
@@ -82,6 +94,7 @@ impl<W: AsRef<[u64]>> Bits<W> {
     }
 
     /// How many numbers it holds.
+    #[inline(always)]
     pub fn count(&self) -> usize {
         self.0.as_ref().iter().map(|word| word.count_ones() as usize).sum()
     }

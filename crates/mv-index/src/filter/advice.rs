@@ -9,7 +9,6 @@ use super::expr::{Expr, Test};
 use super::extract::extract;
 use super::scalar::Scalar;
 use super::{FieldPath, Filter, parse_field};
-use crate::part::all_ones;
 use crate::snapshot::{Address, Snapshot};
 use crate::{Index, Result};
 
@@ -134,7 +133,7 @@ impl Field<'_> {
     fn first_passing(&self, root: Expr) -> Option<Address> {
         let filter = Filter { fields: vec![self.path.clone()], root };
         self.snapshot.parts.iter().zip(0..).find_map(|(live, part)| {
-            let doc = all_ones(live.matching(&filter).into_iter()).find(|doc| live.is_live(*doc))?;
+            let doc = live.matching(&filter).view().iter().find(|doc| live.is_live(*doc))?;
             Some(Address { part, doc })
         })
     }

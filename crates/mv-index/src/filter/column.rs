@@ -8,7 +8,8 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::bits::Bits;
+use mv_kernels::Bits;
+
 use super::extract::extract;
 use super::keys::Keys;
 use super::pattern::Pattern;
@@ -39,7 +40,7 @@ impl Column {
         let (mut entries, mut values) = (Vec::new(), Vec::new());
         for doc in 0..docs {
             if extract(metadata(doc), path, &mut values) {
-                present.insert(&[doc as u32]);
+                present.insert(doc as u32);
                 entries.extend(values.drain(..).map(|value| (value, doc as u32)));
             }
         }
@@ -85,12 +86,12 @@ impl Column {
 
     /// It tries each distinct text once, and only those that start as the pattern does.
     pub fn like(&self, pattern: &Pattern) -> Bits {
-        let least = Scalar::Text(pattern.prefix().into());
+        let least = Scalar::Text(pattern.prefix().unwrap_or_default().into());
         let start = self.dictionary.partition_point(|value| *value < least);
         let texts = self.dictionary[start..].iter().filter_map(Scalar::as_text).zip(start..);
         let mut scratch = String::new();
         let matching = texts
-            .take_while(|(text, _)| text.starts_with(pattern.prefix()))
+            .take_while(|(text, _)| pattern.prefix().is_none_or(|prefix| text.starts_with(prefix)))
             .filter(|(text, _)| pattern.matches(text, &mut scratch));
         self.docs_with_codes(&matching.map(|(_, code)| code).collect::<Vec<_>>())
     }
@@ -134,11 +135,11 @@ impl Column {
             let first = self.block_starts.partition_point(|&start| start < codes.start);
             let end = self.block_starts.partition_point(|&start| start <= codes.end) - 1;
             if first < end {
-                found.insert(self.postings(codes.start..self.block_starts[first]));
+                found.extend(self.postings(codes.start..self.block_starts[first]));
                 self.add_blocks(first..end, &mut found);
-                found.insert(self.postings(self.block_starts[end]..codes.end));
+                found.extend(self.postings(self.block_starts[end]..codes.end));
             } else {
-                found.insert(self.postings(codes));
+                found.extend(self.postings(codes));
             }
         }
         found
@@ -159,7 +160,7 @@ impl Column {
     fn build_tree(&self) -> Vec<Vec<Bits>> {
         let block = |bounds: &[usize]| {
             let mut bits = Bits::none(self.docs);
-            bits.insert(self.postings(bounds[0]..bounds[1]));
+            bits.extend(self.postings(bounds[0]..bounds[1]));
             bits
         };
         let union = |group: &[Bits]| {

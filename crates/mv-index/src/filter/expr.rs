@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::bits::Bits;
+use mv_kernels::Bits;
+
 use super::column::Column;
 use super::pattern::Pattern;
 use super::scalar::Scalar;

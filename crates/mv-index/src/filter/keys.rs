@@ -2,9 +2,8 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroU64;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{LazyLock, OnceLock};
 
-use super::column::Column;
 use super::scalar::Scalar;
 
 /// Seeded anew in each process, so that nobody can choose values whose keys collide.
@@ -36,7 +35,12 @@ impl Keys {
         Self { of_doc, by_key: OnceLock::new() }
     }
 
-    fn holders(&self, key: Key) -> &[u32] {
+    #[inline]
+    pub fn key(&self, doc: u32) -> Option<Key> {
+        Key::new(self.of_doc[doc as usize])
+    }
+
+    pub fn holders(&self, key: Key) -> &[u32] {
         let key_of = |doc: &u32| self.of_doc[*doc as usize];
         let sorted = self.by_key.get_or_init(|| {
             let mut docs: Vec<u32> = (0..self.of_doc.len() as u32).filter(|doc| key_of(doc) != 0).collect();
@@ -45,25 +49,5 @@ impl Keys {
         });
         let rest = &sorted[sorted.partition_point(|doc| key_of(doc) < key.get())..];
         &rest[..rest.partition_point(|doc| key_of(doc) == key.get())]
-    }
-}
-
-/// One field of one file.
-pub(crate) struct FieldKeys(pub(super) Arc<Column>);
-
-impl FieldKeys {
-    /// Whether no document has a value.
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.keys().is_none()
-    }
-
-    /// None unless the document holds a text, a number or a boolean there.
-    #[inline]
-    pub(crate) fn key(&self, doc: u32) -> Option<Key> {
-        Key::new(self.0.keys()?.of_doc[doc as usize])
-    }
-
-    pub(crate) fn holders(&self, key: Key) -> &[u32] {
-        self.0.keys().map_or(&[], |keys| keys.holders(key))
     }
 }

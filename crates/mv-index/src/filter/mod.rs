@@ -9,12 +9,12 @@
 //! ```
 
 mod advice;
-mod bits;
 mod cache;
 mod column;
 mod error;
 mod expr;
 mod extract;
+mod field_keys;
 mod group_field;
 mod keys;
 mod lexer;
@@ -28,12 +28,15 @@ mod tests;
 #[doc(hidden)]
 pub use cache::Columns;
 pub use error::FilterError;
+pub(crate) use field_keys::FieldKeys;
 pub use group_field::GroupField;
-pub(crate) use keys::{FieldKeys, Key};
+pub(crate) use keys::Key;
 pub(crate) use parser::parse_field;
 pub(crate) use stored::Indexer;
 
 use std::sync::Arc;
+
+use mv_kernels::Bits;
 
 use crate::storage::frame::Frame;
 
@@ -58,10 +61,10 @@ impl Fields<'_, '_> {
         })
     }
 
-    /// See [`Filter::matches`].
-    pub(crate) fn matching(&self, filter: &Filter) -> Vec<u64> {
+    /// The documents for which the filter is true.
+    pub(crate) fn matching(&self, filter: &Filter) -> Bits {
         let columns: Vec<_> = filter.fields.iter().map(|field| self.column(field)).collect();
-        filter.root.docs_where(true, &columns, self.docs).into_words()
+        filter.root.docs_where(true, &columns, self.docs)
     }
 
     pub(crate) fn keys(&self, field: &[String]) -> FieldKeys {
@@ -94,6 +97,6 @@ impl Filter {
         docs: usize,
         metadata: &(dyn Fn(usize) -> &'a [u8] + Sync),
     ) -> Vec<u64> {
-        Fields { file: None, columns, docs, metadata }.matching(self)
+        Fields { file: None, columns, docs, metadata }.matching(self).0
     }
 }

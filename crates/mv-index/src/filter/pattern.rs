@@ -3,6 +3,8 @@
 //! A pattern is cut into pieces at each `%`. A piece has a fixed number of characters, so its earliest match is never
 //! worse than a later one, and no choice is taken back.
 
+use memchr::memmem;
+
 /// Whether a pattern tells capitals from small letters.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Case {
@@ -10,9 +12,17 @@ pub(super) enum Case {
     Ignored,
 }
 
-/// The pattern between two `%`: texts with one `_` between each and the next. There is at least one, which may be empty.
 #[derive(Clone, Debug, PartialEq)]
-struct Piece(Vec<String>);
+enum Element {
+    /// Never empty.
+    Text(String),
+    /// A `_`.
+    AnyCharacter,
+}
+
+/// The pattern between two `%`.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Piece(Vec<Element>);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Pattern {
@@ -25,14 +35,14 @@ pub(super) struct Pattern {
 impl Pattern {
     /// `escape` takes the meaning from a `%`, a `_` or itself. Before anything else it is an ordinary character.
     pub fn new(text: &str, escape: Option<char>, case: Case) -> Self {
-        let mut pattern = Self { first: Piece::empty(), later: Vec::new(), case };
+        let mut pattern = Self { first: Piece::default(), later: Vec::new(), case };
         let mut letters = text.chars().peekable();
         while let Some(letter) = letters.next() {
             let escaped = letters.next_if(|next| Some(letter) == escape && ['%', '_', letter].contains(next));
             let piece = pattern.later.last_mut().unwrap_or(&mut pattern.first);
             match (letter, escaped) {
-                ('%', None) => pattern.later.push(Piece::empty()),
-                ('_', None) => piece.0.push(String::new()),
+                ('%', None) => pattern.later.push(Piece::default()),
+                ('_', None) => piece.0.push(Element::AnyCharacter),
                 _ => piece.push(case.fold(escaped.unwrap_or(letter))),
             }
         }
@@ -40,8 +50,8 @@ impl Pattern {
     }
 
     /// What every match starts with.
-    pub fn prefix(&self) -> &str {
-        if self.case == Case::Kept { &self.first.0[0] } else { "" }
+    pub fn prefix(&self) -> Option<&str> {
+        self.first.leading_text().filter(|_| self.case == Case::Kept)
     }
 
     /// `scratch` spares an allocation for each text.
@@ -81,30 +91,40 @@ fn fold_into<'a>(text: &str, folded: &'a mut String) -> &'a str {
 }
 
 impl Piece {
-    fn empty() -> Self {
-        Self(vec![String::new()])
+    fn push(&mut self, letter: char) {
+        match self.0.last_mut() {
+            Some(Element::Text(text)) => text.push(letter),
+            _ => self.0.push(Element::Text(letter.into())),
+        }
     }
 
-    fn push(&mut self, letter: char) {
-        self.0.last_mut().expect("a piece has a text").push(letter);
+    fn leading_text(&self) -> Option<&str> {
+        if let Some(Element::Text(text)) = self.0.first() { Some(text) } else { None }
     }
 
     /// What is left of `text` after a match at its start.
     fn strip_start<'t>(&self, text: &'t str) -> Option<&'t str> {
-        let rest = text.strip_prefix(&self.0[0])?;
-        self.0[1..].iter().try_fold(rest, |rest, fixed| rest.strip_prefix(is_any)?.strip_prefix(fixed))
+        self.0.iter().try_fold(text, |rest, element| match element {
+            Element::Text(fixed) => rest.strip_prefix(fixed),
+            Element::AnyCharacter => rest.strip_prefix(is_any),
+        })
     }
 
     /// What is left of `text` before a match at its end.
     fn strip_end<'t>(&self, text: &'t str) -> Option<&'t str> {
-        let rest = self.0[1..].iter().try_rfold(text, |rest, fixed| rest.strip_suffix(fixed)?.strip_suffix(is_any));
-        rest?.strip_suffix(&self.0[0])
+        self.0.iter().try_rfold(text, |rest, element| match element {
+            Element::Text(fixed) => rest.strip_suffix(fixed),
+            Element::AnyCharacter => rest.strip_suffix(is_any),
+        })
     }
 
     /// What is left of `text` after the earliest match.
     fn skip_past<'t>(&self, mut text: &'t str) -> Option<&'t str> {
         loop {
-            text = &text[text.find(&self.0[0])?..];
+            if let Some(fixed) = self.leading_text() {
+                // `str::find` would take longer to set up than a short text takes to search.
+                text = &text[memmem::find(text.as_bytes(), fixed.as_bytes())?..];
+            }
             if let Some(rest) = self.strip_start(text) {
                 return Some(rest);
             }

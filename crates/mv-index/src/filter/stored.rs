@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use mv_kernels::Bits;
 use serde_json::Value;
 
-use super::bits::Bits;
 use super::column::Column;
 use super::scalar::{Number, Scalar};
 use crate::storage::columns::{ColumnData, Found, NewColumns, ValueData, find_column};
@@ -143,7 +143,7 @@ pub(super) fn column_from(data: ColumnData, docs: usize) -> Option<Column> {
     let mut postings = Vec::new();
     append_documents(&data.present, docs, &mut postings)?;
     let mut present = Bits::none(docs);
-    present.insert(&postings);
+    present.extend(&postings);
     postings.clear();
 
     let (mut dictionary, mut starts) = (Vec::<Scalar>::new(), vec![0]);

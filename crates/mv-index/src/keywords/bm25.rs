@@ -4,7 +4,7 @@ use super::asked::asked_terms;
 use super::inverted::Totals;
 use super::{KeywordStatistics, Keywords};
 use crate::constants::keywords::{LENGTH_PENALTY, SATURATION};
-use crate::snapshot::{Part, Snapshot, all_ones};
+use crate::snapshot::{Part, Snapshot};
 use crate::storage::terms::{Posting, Postings};
 use crate::{Error, Result};
 
@@ -26,8 +26,7 @@ impl<'a> PartTerms<'a> {
 
     /// Adds its live documents.
     fn count_in(&self, statistics: &mut KeywordStatistics) -> Result<()> {
-        let dead = all_ones(self.part.live.iter().flat_map(|live| live.iter().map(|word| !word)));
-        let deleted = Totals::of(dead.filter_map(|doc| self.lengths.get(doc as usize)));
+        let deleted = Totals::of(self.part.deleted().into_iter().filter_map(|doc| self.lengths.get(doc as usize)));
         statistics.texts += self.totals.texts - deleted.texts;
         statistics.terms += self.totals.terms - deleted.terms;
         for (holders, postings) in statistics.holders.iter_mut().zip(&self.postings) {

@@ -30,6 +30,8 @@ pub(crate) use bm25::{Bm25, Lookup};
 pub(crate) use calls::require_one_each;
 pub(crate) use inverted::{Inverted, Inverter};
 pub use statistics::KeywordStatistics;
+#[cfg(feature = "text")]
+pub(crate) use words::{Side, folded_words};
 
 use crate::Result;
 use crate::error::require;

@@ -50,7 +50,7 @@ fn class_of(character: char) -> Class {
 
 /// Which side of a search a text is on. That matters for scripts without spaces.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Side {
+pub(crate) enum Side {
     /// Each character is a word, and so is each pair of neighbours.
     Document,
     /// Only the pairs are, unless a character stands alone.
@@ -119,6 +119,14 @@ pub(super) fn folded(word: &str) -> String {
     let plain = word.nfkd().filter(|character| !is_ignored(character));
     // By way of upper case, which has one form of ß and ss, and of σ and ς.
     plain.flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect()
+}
+
+/// The bytes of each word, with that word [`folded`].
+#[cfg(feature = "text")]
+pub(crate) fn folded_words(text: &str, side: Side) -> Vec<(Range<usize>, String)> {
+    let mut words = Vec::new();
+    for_each_word(text, side, |word| words.push((word.clone(), folded(&text[word]))));
+    words
 }
 
 /// What a word is found by. One with a digit or an underscore is an identifier, and keeps its ending.

@@ -4,10 +4,22 @@ use std::sync::Arc;
 
 use crate::calibrate::{Trial, measure, scan_for_truths};
 use crate::error::require;
-use crate::index::usable_queries;
-use crate::search::{Plan, Query, Scored};
+use crate::search::{Plan, Query, Scored, usable_queries};
 use crate::snapshot::Snapshot;
 use crate::{Hit, Index, Progress, Recall, Result, SearchOptions, in_pool};
+
+impl Index {
+    /// The recall of searches for these queries at `ef`, or at the default effort. It scans the index once for each.
+    pub fn measure_recall(
+        &self,
+        queries: &[&[f32]],
+        k: usize,
+        ef: Option<usize>,
+        progress: &Progress,
+    ) -> Result<Recall> {
+        RecallMeter::new(self, queries, k, progress)?.at(ef)
+    }
+}
 
 /// Some queries' true best documents in one version of an index.
 pub struct RecallMeter<'a> {

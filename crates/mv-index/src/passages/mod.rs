@@ -52,14 +52,24 @@ pub(crate) fn item_id<'a>(record: &Record<'a>) -> &'a str {
     }
 }
 
-/// The passages of a text in order, or the one document with this id. `find` looks an id up.
-pub(crate) fn records_of<'a>(id: &str, find: impl Fn(&str) -> Result<Option<Record<'a>>>) -> Result<Vec<Record<'a>>> {
-    let mut records = Vec::from_iter(find(id)?);
+/// The passages of a text in order, or the one document with this id. `locate` gives an id's place and its record.
+pub(crate) fn passages_of<'a, Place>(
+    id: &str,
+    locate: impl Fn(&str) -> Result<Option<(Place, Record<'a>)>>,
+) -> Result<Vec<(Place, Record<'a>)>> {
+    let Some(first) = locate(id)? else { return Ok(Vec::new()) };
+    Ok([first].into_iter().chain(later_passages(id, locate)?).collect())
+}
+
+/// The same without the first.
+pub(crate) fn later_passages<'a, Place>(
+    id: &str,
+    locate: impl Fn(&str) -> Result<Option<(Place, Record<'a>)>>,
+) -> Result<Vec<(Place, Record<'a>)>> {
+    let mut later = Vec::new();
     // Passages are numbered without gaps, so the first that is missing is the end.
-    while !records.is_empty()
-        && let Some(next) = find(&passage_id(id, records.len()))?.filter(|next| item_id(next) == id)
-    {
-        records.push(next);
+    while let Some(next) = locate(&passage_id(id, later.len() + 1))?.filter(|(_, record)| item_id(record) == id) {
+        later.push(next);
     }
-    Ok(records)
+    Ok(later)
 }

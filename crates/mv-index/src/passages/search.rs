@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::origin::Origin;
 use super::{FILE_FIELD, SOURCE_FIELD, TEXT_FIELD, passage_ids, source_of};
 use crate::keywords::require_one_each;
+use crate::texts::text_of;
 use crate::{After, Hit, Index, Keywords, Result, SearchOptions, take_text};
 
 /// What each hit stands for.
@@ -39,6 +40,13 @@ pub struct TextHit {
     pub(crate) is_passage: bool,
 }
 
+impl Hit {
+    /// The document's text, if it has one.
+    pub fn text(&self) -> Option<&str> {
+        text_of(self.metadata.as_ref())
+    }
+}
+
 impl From<Hit> for TextHit {
     fn from(Hit { id, score, normalized_score, mut metadata, .. }: Hit) -> Self {
         let text = take_text(&mut metadata).unwrap_or_default();
@@ -49,7 +57,7 @@ impl From<Hit> for TextHit {
         }
         let origin = Origin::of(&metadata);
         metadata.retain(|name, _| origin.is_none() || name != FILE_FIELD);
-        let (id, passage) = source_of(&id);
+        let (id, passage) = if is_passage { source_of(&id) } else { (&*id, 0) };
         Self { id: id.to_owned(), passage, text, score, normalized_score, metadata, origin, is_passage }
     }
 }

@@ -3,32 +3,33 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use mv_kernels::Bits;
+
 use super::groups::Groups;
-use crate::part::first_bits;
-use crate::snapshot::{Address, Part, Snapshot, all_ones, has_bit};
+use crate::snapshot::{Address, Part, Snapshot};
 use crate::{Filter, Result, SearchOptions};
 
 /// The documents of one segment that are live and pass the filter and the subset.
 pub(crate) struct Mask<'a> {
     /// A bit for each; none if that is all of them.
-    pub(crate) bits: Option<Cow<'a, [u64]>>,
+    pub(crate) bits: Option<Cow<'a, Bits>>,
     pub(crate) count: usize,
 }
 
 impl Mask<'_> {
     #[inline(always)]
     pub(crate) fn has(&self, doc: u32) -> bool {
-        self.bits.as_ref().is_none_or(|bits| has_bit(bits, doc))
+        self.bits.as_ref().is_none_or(|bits| bits.contains(doc))
     }
 
     #[inline(always)]
     pub(crate) fn word(&self, at: usize) -> u64 {
-        self.bits.as_ref().map_or(u64::MAX, |bits| bits[at])
+        self.bits.as_ref().map_or(u64::MAX, |bits| bits.0[at])
     }
 
     pub(crate) fn docs(&self) -> Vec<u32> {
         match &self.bits {
-            Some(bits) => all_ones(bits.iter().copied()).collect(),
+            Some(bits) => bits.view().iter().collect(),
             None => (0..self.count as u32).collect(),
         }
     }
@@ -36,20 +37,20 @@ impl Mask<'_> {
     fn remove(&mut self, doc: u32) {
         if self.has(doc) && self.count > 0 {
             let count = self.count;
-            self.bits.get_or_insert_with(|| first_bits(count).into()).to_mut()[doc as usize / 64] &= !(1 << (doc % 64));
+            self.bits.get_or_insert_with(|| Cow::Owned(Bits::all(count))).to_mut().remove(doc);
             self.count -= 1;
         }
     }
 
-    fn keep(&mut self, mut bits: Vec<u64>) {
+    fn keep(&mut self, mut bits: Bits) {
         if let Some(old) = &self.bits {
-            bits.iter_mut().zip(&**old).for_each(|(word, old)| *word &= old);
+            bits.intersect(&**old);
         }
         let count = mv_kernels::active().vectorize(
             #[inline(always)]
-            || bits.iter().map(|word| word.count_ones() as usize).sum(),
+            || bits.count(),
         );
-        *self = Self { count, bits: Some(bits.into()) };
+        *self = Self { count, bits: Some(Cow::Owned(bits)) };
     }
 }
 
@@ -70,8 +71,7 @@ impl<'a> Allowed<'a> {
     }
 
     pub(crate) fn live(snapshot: &'a Snapshot) -> Self {
-        let mask =
-            |part: &'a Part| Mask { bits: part.live.as_ref().map(|live| live[..].into()), count: part.documents };
+        let mask = |part: &'a Part| Mask { bits: part.live.as_deref().map(Cow::Borrowed), count: part.documents };
         Self::of(snapshot, snapshot.parts.iter().map(mask).collect())
     }
 
@@ -86,11 +86,10 @@ impl<'a> Allowed<'a> {
     pub(crate) fn new(snapshot: &'a Snapshot, options: &SearchOptions) -> Result<Self> {
         let Self { mut masks, .. } = Self::passing(snapshot, options.filter);
         if let Some(ids) = options.subset {
-            let mut listed: Vec<Vec<u64>> =
-                snapshot.parts.iter().map(|part| vec![0; part.segment.len().div_ceil(64)]).collect();
+            let mut listed: Vec<Bits> = snapshot.parts.iter().map(|part| Bits::none(part.segment.len())).collect();
             for id in ids {
                 if let Some(Address { part, doc }) = snapshot.find(id)? {
-                    listed[part as usize][doc as usize / 64] |= 1 << (doc % 64);
+                    listed[part as usize].insert(doc);
                 }
             }
             masks.iter_mut().zip(listed).for_each(|(mask, listed)| mask.keep(listed));

@@ -51,13 +51,13 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use allowed::Allowed;
+pub(crate) use allowed::{Allowed, Mask};
 pub(crate) use answer::{rerank, search};
 pub(crate) use bonus::keyword_statistics;
 pub use page::After;
 pub(crate) use pipeline::Search;
 pub(crate) use plan::{Plan, scan_is_quicker};
-pub(crate) use query::Query;
+pub(crate) use query::{Query, usable_queries};
 pub use report::{Outcome, SearchLog, SearchReport};
 pub use request::{Hit, Match, SearchOptions, Strategy, parse_time_budget};
 pub(crate) use rescore::Rescorer;

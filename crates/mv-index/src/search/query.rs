@@ -8,7 +8,7 @@ use crate::error::require;
 use crate::limits::{MAX_MAGNITUDE, MAX_QUERY_VECTORS};
 use crate::model::{Codec, PreparedQuery};
 use crate::snapshot::Address;
-use crate::{IndexOptions, Result};
+use crate::{IndexOptions, Metric, Result};
 
 /// What a document's score is.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,6 +53,12 @@ impl<'a> Query<'a> {
                 (0..kept).map(|row| weights[given_row(row, &cleaned.gaps)]).collect()
             }
         };
+        // A sum that overflows is noticed in its hit, but dot products could overflow both ways and lose a document.
+        let largest_score = weights.iter().sum::<f32>() * cleaned.magnitude * options.dim as f32 * MAX_MAGNITUDE;
+        require!(
+            options.metric != Metric::Dot || largest_score.is_finite(),
+            "the query's scores could overflow f32; scale its vectors or its weights down"
+        );
         Ok(Self { vectors: cleaned.vectors, weights, gamma, scoring: Scoring::Usim, gaps: cleaned.gaps, bonus: None })
     }
 
@@ -101,6 +107,17 @@ impl<'a> Query<'a> {
             (_, gamma) => codec.usim(prepared, &self.weights, codes, gamma),
         }
     }
+}
+
+/// The queries that have any vectors, of which there must be one.
+pub(crate) fn usable_queries<'a>(queries: &[&'a [f32]], options: &IndexOptions) -> Result<Vec<Query<'a>>> {
+    let check = |(at, query): (usize, &&'a [f32])| {
+        Query::new(query, None, 1, options).map_err(|error| error.about(format_args!("query {at}")))
+    };
+    let mut usable: Vec<Query> = queries.iter().enumerate().map(check).collect::<Result<_>>()?;
+    usable.retain(|query| query.len() > 0);
+    require!(!usable.is_empty(), "at least one query with vectors is needed");
+    Ok(usable)
 }
 
 /// The weighted mean of rows; zero if the weights are.

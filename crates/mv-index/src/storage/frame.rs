@@ -14,13 +14,11 @@ use memmap2::Mmap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::FORMAT_VERSION;
 use super::directory::Directory;
 use super::mmap::{self, Reading};
 use super::spool::Spool;
 use crate::{Error, Result};
-
-/// The format version that this release writes, and the newest that it reads.
-pub const FORMAT_VERSION: u32 = 2;
 
 const MAGIC: &[u8; 8] = b"MVINDEX\0";
 const HEADER_BYTES: usize = MAGIC.len() + size_of::<u32>();

@@ -26,4 +26,5 @@ pub(crate) mod spool;
 pub(crate) mod terms;
 pub(crate) mod version;
 
-pub use frame::FORMAT_VERSION;
+/// The format version that this release writes, and the newest that it reads.
+pub const FORMAT_VERSION: u32 = 2;

@@ -68,10 +68,11 @@ impl PatchFile {
         self.frame.array(&self.updated)
     }
 
-    /// None if it leaves this document's metadata as it was.
-    pub(crate) fn metadata(&self, doc: u32) -> Result<Option<&[u8]>> {
-        let Ok(at) = self.updated().binary_search(&doc) else { return Ok(None) };
-        let json = unsealed(self.metadata.view(&self.frame).get(at as u32));
-        json.map(Some).ok_or_else(|| self.frame.damaged(format_args!("document number {doc} is unreadable")))
+    /// The metadata of the document at this place among the [updated](Self::updated) ones.
+    pub(crate) fn metadata(&self, place: u32) -> Result<&[u8]> {
+        let json = unsealed(self.metadata.view(&self.frame).get(place));
+        json.ok_or_else(|| {
+            self.frame.damaged(format_args!("document number {} is unreadable", self.updated()[place as usize]))
+        })
     }
 }

@@ -3,11 +3,11 @@
 use serde_json::{Map, Value};
 
 use super::encoder::{Load, bury_if_wordless};
-use super::{EncodedText, FILE_FIELD, SOURCE_FIELD, TEXT_FIELD, TextIndex};
+use super::{EncodedText, Length, SOURCE_FIELD, TEXT_FIELD, TextIndex};
 use crate::error::require;
-use crate::passages::{SEPARATOR, delete, passage_id};
+use crate::passages::{RESERVED_FIELDS, SEPARATOR, delete, passage_id};
 use crate::pooling::Pooled;
-use crate::{Error, Progress, Result, Stage, Writer};
+use crate::{Error, Progress, Result, Stage, Which, Writer};
 
 /// A text to add.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,23 +29,11 @@ impl Text {
     fn check(&self) -> Result<()> {
         let id = &self.id;
         require!(!id.contains(SEPARATOR), "the id {id:?} holds U+001F, which is kept for the ids of passages");
-        for field in [TEXT_FIELD, SOURCE_FIELD, FILE_FIELD] {
+        for field in RESERVED_FIELDS {
             require!(!self.metadata.contains_key(field), "text {id:?}: the field {field:?} is reserved; rename it");
         }
         Ok(())
     }
-}
-
-/// What becomes of a long text. Lengths are in tokens, the model's markers included.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Length {
-    /// It is split into passages of the length that the model was trained for.
-    #[default]
-    Split,
-    /// It is split into passages of at most this length.
-    SplitAt(usize),
-    /// Only this much of its start is kept, as published benchmarks do.
-    Truncate(usize),
 }
 
 /// What a call added.
@@ -72,9 +60,8 @@ impl TextIndex {
 
     /// Deletes texts with all their passages, all or nothing, and says how many there were.
     pub fn delete(&self, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<usize> {
-        let mut writer = self.index.writer(Progress::default())?;
-        let deleted = ids.into_iter().map(|id| delete(&mut writer, id.as_ref()).map(usize::from)).sum::<Result<_>>()?;
-        writer.commit().map(|()| deleted)
+        let ids: Vec<_> = ids.into_iter().collect();
+        self.index.delete_where(Which::Ids(&ids.iter().map(AsRef::as_ref).collect::<Vec<_>>()))
     }
 
     /// Like [`TextIndex::add`], from a source that can fail and as part of the caller's transaction. After an error

@@ -32,29 +32,6 @@ impl Load {
     }
 }
 
-impl Length {
-    /// A text's passages, without the white space around them. There is at least one.
-    pub(super) fn split(self, model: &Model, text: &str) -> Result<Vec<Range<usize>>> {
-        let tokens = match self {
-            Self::Split => model.passage_tokens(),
-            Self::SplitAt(tokens) => tokens,
-            Self::Truncate(_) => {
-                let start = text.len() - text.trim_start().len();
-                let whole = start..start + text.trim().len();
-                return Ok(vec![whole]);
-            }
-        };
-        Ok(model.split(text, tokens)?)
-    }
-
-    pub(super) fn encode(self, model: &Model, passages: &[&str]) -> Result<Vec<EncodedText>> {
-        Ok(in_pool(|| match self {
-            Self::Truncate(tokens) => model.encode_documents_truncated(passages, tokens),
-            Self::Split | Self::SplitAt(_) => model.encode_documents(passages),
-        })?)
-    }
-}
-
 /// One passage of one of several texts.
 pub(super) struct Passage {
     /// The text's place among the texts.

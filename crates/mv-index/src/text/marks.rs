@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Length, Marks, Question, TextHit, TextIndex};
+use crate::keywords::{Side, folded_words};
 use crate::passages::marks::Word;
 use crate::passages::passage_id;
 use crate::similarity_map::unpadded_rows;
@@ -27,13 +28,13 @@ impl TextIndex {
     /// Where the passage has a word of the question, that is marked. Otherwise the word that the model matched is.
     pub fn marks(&self, question: &Question, hit: &TextHit) -> Result<Marks> {
         let pairings = self.pairings(question, hit)?;
-        let terms: Vec<_> = terms(&hit.text).collect();
+        let held = folded_words(&hit.text, Side::Document);
         let mut words = Vec::new();
-        for (place, asked) in self::terms(&question.text) {
+        for (place, asked) in folded_words(&question.text, Side::Query) {
             let own: Vec<&Pairing> = pairings.iter().filter(|pairing| place.contains(&pairing.token)).collect();
             let distance =
                 |range: &Range<usize>| own.iter().map(|pairing| pairing.word.start.abs_diff(range.start)).min();
-            let occurrences = terms.iter().filter(|(_, term)| *term == asked).map(|(range, _)| range.clone());
+            let occurrences = held.iter().filter(|(_, word)| *word == asked).map(|(range, _)| range.clone());
             match occurrences.min_by_key(distance) {
                 Some(range) => words.push(Word { range, is_exact: true }),
                 None => {
@@ -82,16 +83,4 @@ impl TextIndex {
         }
         Ok(if rows == words.len() { words } else { Vec::new() })
     }
-}
-
-/// Words, numbers and identifiers such as `MAX_DEPTH`, each with its lower case.
-fn terms(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
-    let is_gap = |c: char| !c.is_alphanumeric() && c != '_';
-    let mut start = 0;
-    text.split_inclusive(is_gap).filter_map(move |piece| {
-        let term = piece.trim_end_matches(is_gap);
-        let range = start..start + term.len();
-        start += piece.len();
-        (!term.is_empty()).then(|| (range, term.to_lowercase()))
-    })
 }

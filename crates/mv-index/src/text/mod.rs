@@ -25,6 +25,7 @@
 mod add;
 mod encoder;
 mod files;
+mod length;
 mod marks;
 mod model;
 mod question;
@@ -33,9 +34,10 @@ mod rerank;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use add::{Added, Length, Text};
+pub use add::{Added, Text};
 pub use encoder::{encode_documents, encode_queries, truncation_note};
 pub use files::{Folder, Reason, Selection, Skipped, SyncOptions, Synced, sync};
+pub use length::Length;
 pub use model::{load_model, load_model_with};
 pub use mv_encode::{Cache, Encoding as EncodedText, LoadOptions, Model, Precision};
 pub use question::Question;

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::patches::write_edits;
-use super::widen::wider_codecs;
 use crate::latest::Latest;
 use crate::model::Codec;
 use crate::snapshot::Snapshot;
@@ -100,7 +99,7 @@ impl Draft {
     /// Keeps the routers and codecs that are current, or that a segment uses. An empty index forgets them all.
     fn drop_unused_models(&mut self) {
         let newest = self.snapshot.router_number();
-        let wider: Vec<u32> = wider_codecs(&self.snapshot).map(|(number, _)| number).collect();
+        let wider: Vec<u32> = self.snapshot.wider_codecs().map(|(number, _)| number).collect();
         let Snapshot { state, routers, codecs, parts, .. } = &mut self.snapshot;
         if parts.is_empty() {
             routers.clear();

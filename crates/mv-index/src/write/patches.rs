@@ -1,5 +1,6 @@
 //! Writing deletions and new metadata beside the segments that they are about.
 
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use crate::Result;
@@ -23,9 +24,9 @@ pub(crate) fn write_folded(
 ) -> Result<()> {
     for Patch { contents, .. } in patches.iter().rev().map(|patch| &**patch) {
         newest.deleted.extend(contents.deleted());
-        for doc in contents.updated().iter().filter(|doc| part.is_live(**doc)) {
-            if !newest.metadata.contains_key(doc) {
-                newest.metadata.insert(*doc, contents.metadata(*doc)?.unwrap_or_default().to_vec());
+        for (doc, place) in contents.updated().iter().zip(0..).filter(|(doc, _)| part.is_live(**doc)) {
+            if let Entry::Vacant(entry) = newest.metadata.entry(*doc) {
+                entry.insert(contents.metadata(place)?.to_vec());
             }
         }
     }

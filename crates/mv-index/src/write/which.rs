@@ -1,17 +1,18 @@
 //! Updating and deleting the texts and documents that ids or a filter choose.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
 use super::Writer;
-use crate::document::metadata_bytes;
+use super::writer::Place;
+use crate::document::{fields_of, metadata_bytes};
 use crate::error::require;
-use crate::filter::Columns;
-use crate::items::fields_of;
-use crate::passages::{RESERVED_FIELDS, item_id, records_of};
-use crate::snapshot::{all_ones, has_bit};
+use crate::filter::{Columns, Fields};
+use crate::passages::{RESERVED_FIELDS, item_id, later_passages, passages_of};
+use crate::snapshot::Address;
 use crate::storage::record::Record;
+use crate::texts::TEXT_FIELDS;
 use crate::{Error, Filter, Result, Stage};
 
 /// Documents that are changed between two reports of progress.
@@ -40,18 +41,29 @@ impl<'a> Which<'a> {
     }
 }
 
+type Found<'a> = (Place, Record<'a>);
+
 /// What a [`Which`] comes to.
-#[derive(Default)]
-struct Chosen {
+struct Chosen<'a> {
     items: usize,
-    /// The ids of all their documents.
-    documents: BTreeSet<String>,
+    /// All their documents, each once. The stored ones come first, since a change to a staged one may move them.
+    documents: Vec<Found<'a>>,
 }
 
-impl Chosen {
-    fn add(&mut self, records: &[Record]) {
-        self.items += usize::from(!records.is_empty());
-        self.documents.extend(records.iter().map(|record| record.id.to_owned()));
+impl<'a> Chosen<'a> {
+    fn new(items: usize, mut documents: Vec<Found<'a>>) -> Self {
+        documents.sort_by(|(a, _), (b, _)| a.cmp(b));
+        documents.dedup_by(|(a, _), (b, _)| a == b);
+        Self { items, documents }
+    }
+
+    fn places(self) -> Vec<Place> {
+        self.documents.into_iter().map(|(place, _)| place).collect()
+    }
+
+    /// For a change that may stage a document, and so move the others.
+    fn ids(self) -> Vec<Place> {
+        self.documents.into_iter().map(|(_, record)| Place::ById(record.id.to_owned())).collect()
     }
 }
 
@@ -62,7 +74,10 @@ impl Writer {
     pub fn update(&mut self, which: Which, changes: &Map<String, Value>) -> Result<usize> {
         Self::check_changes(changes)?;
         let chosen = self.choose(which)?;
-        self.change_each(&chosen, |writer, id| writer.merge(id, changes))
+        let items = chosen.items;
+        let changes_a_text = TEXT_FIELDS.iter().any(|field| changes.contains_key(*field));
+        let places = if changes_a_text { chosen.ids() } else { chosen.places() };
+        self.change_each(&places, |writer, place| writer.merge(place, changes)).map(|()| items)
     }
 
     /// Refuses the changes that [`Writer::update`] would refuse for any document.
@@ -76,80 +91,94 @@ impl Writer {
     /// Deletes each, and says how many there were. A filter sees this writer's earlier changes.
     pub fn delete_where(&mut self, which: Which) -> Result<usize> {
         let chosen = self.choose(which)?;
-        self.change_each(&chosen, |writer, id| writer.delete(id).map(drop))
+        let items = chosen.items;
+        let delete = |writer: &mut Self, place: &Place| match place {
+            Place::Stored(address) => writer.guarded(|writer| writer.delete_stored(*address)),
+            Place::ById(id) => writer.delete(id).map(drop),
+        };
+        self.change_each(&chosen.places(), delete).map(|()| items)
     }
 
-    fn change_each(&mut self, chosen: &Chosen, change: impl Fn(&mut Self, &str) -> Result<()>) -> Result<usize> {
-        let outcome = chosen.documents.iter().zip(1..).try_for_each(|(id, done)| {
+    fn change_each(&mut self, places: &[Place], change: impl Fn(&mut Self, &Place) -> Result<()>) -> Result<()> {
+        self.require_unbroken()?;
+        let outcome = places.iter().zip(1..).try_for_each(|(place, done)| {
             if done % BETWEEN_REPORTS == 0 {
-                self.draft.progress.report(Stage::Changing, done, chosen.documents.len())?;
+                self.draft.progress.report(Stage::Changing, done, places.len())?;
             }
-            change(self, id)
+            change(self, place)
         });
         // Half of a change must not be committed.
         self.broken |= outcome.is_err();
-        outcome.map(|()| chosen.items)
+        outcome
     }
 
-    fn merge(&mut self, id: &str, changes: &Map<String, Value>) -> Result<()> {
-        let Some(record) = self.record(id)? else { return Ok(()) };
-        let mut fields = fields_of(&record)?;
-        for (key, value) in changes {
-            match value {
-                Value::Null => fields.remove(key),
-                _ => fields.insert(key.clone(), value.clone()),
-            };
+    fn merge(&mut self, place: &Place, changes: &Map<String, Value>) -> Result<()> {
+        match place {
+            Place::Stored(address) => {
+                let record = self.draft.snapshot.record(*address)?;
+                let json =
+                    metadata_bytes(merged(&record, changes)?.as_ref()).map_err(Error::in_document(item_id(&record)))?;
+                if json == record.metadata {
+                    return Ok(());
+                }
+                self.guarded(|writer| {
+                    writer.patch(*address, json);
+                    Ok(())
+                })
+            }
+            Place::ById(id) => {
+                let Some((_, record)) = self.locate(id)? else { return Ok(()) };
+                let metadata = merged(&record, changes)?;
+                self.set_metadata(id, metadata.as_ref()).map(drop)
+            }
         }
-        if fields.is_empty() && record.metadata.is_empty() {
-            return Ok(());
-        }
-        self.set_metadata(id, Some(&fields.into())).map(drop)
     }
 
-    fn record(&self, id: &str) -> Result<Option<Record<'_>>> {
-        Ok(self.draft.snapshot.find_record(id)?.or_else(|| self.staging.record(id)))
-    }
-
-    fn choose(&self, which: Which) -> Result<Chosen> {
-        let mut chosen = Chosen::default();
-        let records_of = |id: &str| records_of(id, |id| self.record(id));
+    fn choose(&self, which: Which) -> Result<Chosen<'_>> {
         match which {
-            Which::Ids(ids) => {
-                for id in BTreeSet::from_iter(ids) {
-                    chosen.add(&records_of(id)?);
-                }
-            }
-            Which::Both(ids, filter) => {
-                let listed = BTreeSet::from_iter(ids).into_iter().map(|id| records_of(id));
-                let listed: Vec<Record> = listed.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-                for id in BTreeSet::from_iter(passing_among(listed, filter).iter().map(item_id)) {
-                    chosen.add(&records_of(id)?);
-                }
-            }
-            Which::Filter(filter) => {
-                let passing = self.passing(filter)?;
-                let items = BTreeSet::from_iter(passing.iter().map(item_id));
-                for id in &items {
-                    chosen.add(&records_of(id)?);
-                }
-                // A passage counts even if the ones before it were deleted one by one.
-                chosen.add(&passing);
-                chosen.items = items.len();
-            }
+            Which::Ids(ids) => self.listed(ids),
+            Which::Filter(filter) => self.with_other_passages(self.passing(filter)?),
+            Which::Both(ids, filter) => self.with_other_passages(passing_among(self.listed(ids)?.documents, filter)),
         }
-        Ok(chosen)
     }
 
-    fn passing(&self, filter: &Filter) -> Result<Vec<Record<'_>>> {
-        let mut passing = Vec::new();
-        let mut in_no_column: Vec<Record> = self.staging.records().collect();
-        for part in &self.draft.snapshot.parts {
-            let is_current = |doc: &u32| part.is_live(*doc) && !part.unwritten.metadata.contains_key(doc);
-            for doc in all_ones(part.matching(filter).into_iter()).filter(is_current) {
-                passing.push(part.record(doc)?);
+    fn listed(&self, ids: &[&str]) -> Result<Chosen<'_>> {
+        let mut ids = ids.to_vec();
+        ids.sort_unstable();
+        ids.dedup();
+        let (mut items, mut documents) = (0, Vec::new());
+        for id in ids {
+            let passages = passages_of(id, |id| self.locate(id))?;
+            items += usize::from(!passages.is_empty());
+            documents.extend(passages);
+        }
+        Ok(Chosen::new(items, documents))
+    }
+
+    fn with_other_passages<'a>(&'a self, mut documents: Vec<Found<'a>>) -> Result<Chosen<'a>> {
+        let found: HashSet<&str> = documents.iter().map(|(_, record)| record.id).collect();
+        let items: HashSet<&str> = documents.iter().map(|(_, record)| item_id(record)).collect();
+        for id in &items {
+            if !found.contains(id) {
+                documents.extend(self.locate(id)?);
             }
-            for doc in part.unwritten.metadata.keys() {
-                in_no_column.push(part.record(*doc)?);
+            documents.extend(later_passages(id, |id| self.locate(id))?);
+        }
+        Ok(Chosen::new(items.len(), documents))
+    }
+
+    fn passing(&self, filter: &Filter) -> Result<Vec<Found<'_>>> {
+        let snapshot = &self.draft.snapshot;
+        let staged = self.staging.records().map(|record| (Place::ById(record.id.to_owned()), record));
+        let (mut passing, mut in_no_column) = (Vec::new(), Vec::from_iter(staged));
+        for (live, part) in snapshot.parts.iter().zip(0..) {
+            let found = |doc: u32| live.record(doc).map(|record| (Place::Stored(Address { part, doc }), record));
+            let is_current = |doc: &u32| live.is_live(*doc) && !live.unwritten.metadata.contains_key(doc);
+            for doc in live.matching(filter).view().iter().filter(is_current) {
+                passing.push(found(doc)?);
+            }
+            for doc in live.unwritten.metadata.keys() {
+                in_no_column.push(found(*doc)?);
             }
         }
         passing.extend(passing_among(in_no_column, filter));
@@ -157,7 +186,20 @@ impl Writer {
     }
 }
 
-fn passing_among<'a>(records: Vec<Record<'a>>, filter: &Filter) -> Vec<Record<'a>> {
-    let bits = filter.matches(&Columns::default(), records.len(), &|at| records[at].metadata);
-    records.into_iter().zip(0..).filter(|(_, at)| has_bit(&bits, *at)).map(|(record, _)| record).collect()
+/// A document without metadata stays so, unless a key is set.
+fn merged(record: &Record, changes: &Map<String, Value>) -> Result<Option<Value>> {
+    let mut fields = fields_of(record)?;
+    for (key, value) in changes {
+        match value {
+            Value::Null => fields.remove(key),
+            _ => fields.insert(key.clone(), value.clone()),
+        };
+    }
+    Ok((!fields.is_empty() || !record.metadata.is_empty()).then(|| fields.into()))
+}
+
+fn passing_among<'a>(documents: Vec<Found<'a>>, filter: &Filter) -> Vec<Found<'a>> {
+    let metadata = &|at: usize| documents[at].1.metadata;
+    let passing = Fields { file: None, columns: &Columns::default(), docs: documents.len(), metadata }.matching(filter);
+    documents.into_iter().zip(0..).filter(|(_, at)| passing.contains(*at)).map(|(found, _)| found).collect()
 }

@@ -5,28 +5,26 @@
 use super::draft::Draft;
 use super::entry::Entry;
 use super::steps::Site;
-use crate::Result;
 use crate::calibrate::{code_misses, rival_distances, tolerable_error};
 use crate::constants::calibration::{WIDENING_SLACK, WIDER_ENCODINGS};
 use crate::model::Codec;
-use crate::snapshot::{Snapshot, Stored};
+use crate::snapshot::Stored;
+use crate::{Encoding, Result};
 
-/// The codecs that may take the current one's place for one document, with their numbers.
-pub(crate) fn wider_codecs(snapshot: &Snapshot) -> impl Iterator<Item = (u32, &Codec)> {
-    let current = snapshot.codec().filter(|_| snapshot.options().encoder.is_none());
-    let all = snapshot.codecs.iter().map(|(file, codec)| (file.number, &**codec));
-    all.filter(move |(_, codec)| current.is_some_and(|current| codec.refines(current)))
+/// The encodings that a codec of the `current` one may be widened to, if `held` does not have them yet.
+fn missing_encodings(current: Encoding, held: &[Encoding]) -> impl Iterator<Item = Encoding> {
+    let wider = WIDER_ENCODINGS.iter().position(|encoding| *encoding == current).map_or(0, |at| at + 1);
+    WIDER_ENCODINGS.into_iter().skip(wider).filter(|encoding| !held.contains(encoding))
 }
 
 impl Draft {
     /// Stores those wider codecs that the current one lacks.
     pub(crate) fn add_wider_codecs(&mut self) -> Result<()> {
-        for encoding in WIDER_ENCODINGS {
-            let snapshot = &self.snapshot;
-            let is_wanted = snapshot.options().encoder.is_none()
-                && wider_codecs(snapshot).all(|(_, codec)| codec.encoder.encoding() != encoding);
-            let Some(current) = snapshot.codec().filter(|_| is_wanted) else { continue };
-            if let Some(wider) = current.widened(encoding, snapshot.next_rotation_seed())? {
+        let snapshot = self.snapshot.clone();
+        let Some(current) = snapshot.codec().filter(|_| snapshot.options().encoder.is_none()) else { return Ok(()) };
+        let held: Vec<Encoding> = snapshot.wider_codecs().map(|(_, codec)| codec.encoder.encoding()).collect();
+        for encoding in missing_encodings(current.encoder.encoding(), &held) {
+            if let Some(wider) = current.widened(encoding, self.snapshot.next_rotation_seed())? {
                 self.add_codec(wider)?;
             }
         }
@@ -37,7 +35,7 @@ impl Draft {
 /// Gives the narrowest codec that its rivals allow to each of the sorted `entries` that is about to be encoded.
 pub(crate) fn widen(site: &Site, entries: &mut [Entry]) -> Result<()> {
     let snapshot = site.snapshot;
-    let mut wider: Vec<(u32, &Codec)> = wider_codecs(snapshot).collect();
+    let mut wider: Vec<(u32, &Codec)> = snapshot.wider_codecs().collect();
     wider.sort_by(|(_, a), (_, b)| b.error().total_cmp(&a.error()));
     let Some((current, &widest)) = snapshot.codec().zip(wider.last()) else { return Ok(()) };
     let Some(space) = &current.space else { return Ok(()) };
@@ -54,4 +52,13 @@ pub(crate) fn widen(site: &Site, entries: &mut [Entry]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[test]
+fn only_wider_codecs_are_fitted_and_each_only_once() {
+    let missing = |current, held| missing_encodings(current, held).collect::<Vec<_>>();
+    assert_eq!(missing(Encoding::RaBitQ(4), &[]), WIDER_ENCODINGS);
+    assert_eq!(missing(Encoding::RaBitQ(4), &[Encoding::RaBitQ(8)]), [Encoding::F16]);
+    assert_eq!(missing(Encoding::RaBitQ(8), &[]), [Encoding::F16]);
+    assert_eq!(missing(Encoding::F16, &[]), []);
 }

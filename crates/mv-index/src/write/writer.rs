@@ -15,7 +15,9 @@ use crate::document::{clean, metadata_bytes};
 use crate::error::require;
 use crate::latest::Latest;
 use crate::limits::{MAX_DOCUMENT_VECTORS, MAX_ID_BYTES};
+use crate::passages::item_id;
 use crate::pooling::Pooled;
+use crate::search::usable_queries;
 use crate::snapshot::{Address, RAW, Stored};
 use crate::storage::queries::QueriesData;
 use crate::storage::record::{Record, pooled_bytes};
@@ -41,6 +43,14 @@ pub struct Writer {
     pub(super) broken: bool,
 }
 
+/// Where a writer finds a document.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Place {
+    /// It holds until staged documents are set aside, which reorders the parts.
+    Stored(Address),
+    ById(String),
+}
+
 fn check_id(id: &str) -> Result<()> {
     require!(
         id.len() <= MAX_ID_BYTES,
@@ -49,10 +59,6 @@ fn check_id(id: &str) -> Result<()> {
         &id[..id.floor_char_boundary(40)]
     );
     Ok(())
-}
-
-fn about(id: &str) -> impl Fn(Error) -> Error {
-    move |error| error.about(format_args!("document {id:?}"))
 }
 
 impl Writer {
@@ -73,12 +79,12 @@ impl Writer {
         })
     }
 
-    fn require_unbroken(&self) -> Result<()> {
+    pub(super) fn require_unbroken(&self) -> Result<()> {
         require!(!self.broken, "an earlier step of this write failed; start a new one");
         Ok(())
     }
 
-    fn guarded<T>(&mut self, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn guarded<T>(&mut self, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.require_unbroken()?;
         self.broken = true;
         let outcome = change(self)?;
@@ -117,8 +123,9 @@ impl Writer {
     pub fn add_pooled(&mut self, id: &str, document: &Pooled, metadata: Option<&Value>) -> Result<()> {
         check_id(id)?;
         let options = self.draft.snapshot.options();
-        let cleaned = clean(&document.vectors, options.dim, options.metric, MAX_DOCUMENT_VECTORS).map_err(about(id))?;
-        let metadata = metadata_bytes(metadata).map_err(about(id))?;
+        let cleaned = clean(&document.vectors, options.dim, options.metric, MAX_DOCUMENT_VECTORS)
+            .map_err(Error::in_document(id))?;
+        let metadata = metadata_bytes(metadata).map_err(Error::in_document(id))?;
         require!(
             !cleaned.vectors.is_empty(),
             "document {id:?} has 0 vectors, not counting all-zero padding; it needs at least 1"
@@ -137,32 +144,47 @@ impl Writer {
     /// Deletes a document, and says whether there was one.
     pub fn delete(&mut self, id: &str) -> Result<bool> {
         self.guarded(|writer| {
-            let snapshot = &mut writer.draft.snapshot;
-            let Some(address) = snapshot.find(id)? else { return Ok(writer.staging.remove(id)) };
-            let vectors = snapshot.stored(address)?.rows();
-            snapshot.parts[address.part as usize].delete(address.doc, vectors);
-            writer.note_change(vectors);
-            Ok(true)
+            let Some(address) = writer.draft.snapshot.find(id)? else { return Ok(writer.staging.remove(id)) };
+            writer.delete_stored(address).map(|()| true)
         })
+    }
+
+    pub(super) fn delete_stored(&mut self, address: Address) -> Result<()> {
+        let snapshot = &mut self.draft.snapshot;
+        let vectors = snapshot.stored(address)?.rows();
+        snapshot.parts[address.part as usize].delete(address.doc, vectors);
+        self.note_change(vectors);
+        Ok(())
+    }
+
+    pub(super) fn locate(&self, id: &str) -> Result<Option<(Place, Record<'_>)>> {
+        let stored = self.draft.snapshot.locate(id)?.map(|(address, record)| (Place::Stored(address), record));
+        Ok(stored.or_else(|| self.staging.record(id).map(|record| (Place::ById(id.to_owned()), record))))
     }
 
     /// Replaces all of a document's metadata, and says whether there is such a document. Its codes stay the same.
     pub fn set_metadata(&mut self, id: &str, metadata: Option<&Value>) -> Result<bool> {
-        let metadata = metadata_bytes(metadata).map_err(about(id))?;
+        let metadata = metadata_bytes(metadata).map_err(Error::in_document(id))?;
         self.guarded(|writer| {
-            let snapshot = &mut writer.draft.snapshot;
-            let Some(address) = snapshot.find(id)? else { return Ok(writer.staging.relabel(id, id, Some(&metadata))) };
-            let old = snapshot.record(address)?.metadata;
-            if text_in(old) != text_in(&metadata) {
-                // A segment's terms are those of the texts that it was written with.
+            let Some((address, old)) = writer.draft.snapshot.locate(id)? else {
+                return Ok(writer.staging.relabel(id, id, Some(&metadata)));
+            };
+            let new = Record { metadata: &metadata, gaps: Vec::new(), ..old };
+            if text_in(old.metadata) != text_in(new.metadata) || item_id(&old) != item_id(&new) {
+                // A segment's terms and its order of items are those that it was written with.
                 writer.restage(address, id, Some(&metadata))?;
-            } else if old != metadata {
-                writer.changed = true;
-                writer.unwritten_bytes += metadata.len();
-                snapshot.parts[address.part as usize].unwritten.metadata.insert(address.doc, metadata);
+            } else if old.metadata != metadata {
+                writer.patch(address, metadata);
             }
             Ok(true)
         })
+    }
+
+    /// The new metadata must leave the document's text and its item as they are.
+    pub(super) fn patch(&mut self, address: Address, metadata: Vec<u8>) {
+        self.changed = true;
+        self.unwritten_bytes += metadata.len();
+        self.draft.snapshot.parts[address.part as usize].unwritten.metadata.insert(address.doc, metadata);
     }
 
     /// Gives a document another id, in place of any document that has it, and says whether there was one to rename.
@@ -209,7 +231,7 @@ impl Writer {
         let target_recall = target_recall.or(self.tuning.as_ref().and_then(|earlier| earlier.target_recall));
         options.target_recall = target_recall;
         options.validate()?;
-        let usable = crate::index::usable_queries(queries, &options)?;
+        let usable = usable_queries(queries, &options)?;
         let kept = usable.iter().step_by(usable.len().div_ceil(TUNING_QUERIES)).map(|query| query.vectors.to_vec());
         self.tuning = Some(Tuning { queries: QueriesData(kept.collect()), target_recall });
         Ok(())

@@ -53,7 +53,7 @@ fn the_stored_index_of_every_format_opens_searches_and_changes() {
         assert_at_least(index.recall(&live, &queries), 0.9, version);
         for strategy in [Strategy::Navigation, Strategy::Graph] {
             let options = SearchOptions { strategy, ef: Some(20), ..SearchOptions::top(5) };
-            assert_at_least(Oracle::dot(8).recall(&index, &live, &queries, &options), 0.4, strategy);
+            assert_at_least(Oracle::dot(8).recall(&index, &live, &queries, &options), 0.85, strategy);
         }
         let filter = Filter::parse("year = 2024", &[]).unwrap();
         let recent = index.search(&queries[0], &SearchOptions { filter: Some(&filter), ..SearchOptions::top(99) });

@@ -1,7 +1,8 @@
 //! Counting, listing, updating and deleting by filter.
 
 use mv_index::limits::MAX_METADATA_BYTES;
-use mv_index::{Document, Filter, Index, Item, Progress, Which};
+use mv_index::passages::{self, Per};
+use mv_index::{Document, Filter, Index, Item, Keywords, Progress, SearchOptions, Which};
 use serde_json::json;
 
 use crate::support::*;
@@ -41,8 +42,33 @@ fn a_text_is_one_item_and_passes_with_any_passage() {
 }
 
 #[test]
+fn a_document_is_no_passage_whatever_its_id() {
+    let index = texts_and_documents();
+    let hits = passages::search(&index, &[&axis(DIM, 1)], &SearchOptions::top(2), Per::Text).unwrap().remove(0);
+    let found: Vec<_> = hits.iter().map(|hit| (hit.id.as_str(), hit.passage)).collect();
+    assert_eq!(found, [("c", 0), ("c\u{1f}1", 0)]);
+    assert_eq!(passages::passage_ids(&index, "c").unwrap(), ["c"]);
+
+    let mut writer = index.writer(Progress::default()).unwrap();
+    assert!(passages::delete(&mut writer, "c").unwrap());
+    writer.set_metadata("a\u{1f}2", Some(&json!({"_text": "three"}))).unwrap();
+    writer.commit().unwrap();
+    assert_eq!(index.ids_where(None).unwrap(), ["a", "a\u{1f}2", "b", "c\u{1f}1"]);
+}
+
+#[test]
+fn an_update_of_the_older_text_field_reaches_keywords() {
+    let index = Scratch::of(DIM, &texts(0..5, 2));
+    assert_eq!(index.update(Which::Filter(&filter("n < 2")), &fields(json!({"_page_content": "pump"}))).unwrap(), 2);
+    let options = SearchOptions { keywords: Some(Keywords::new("pump")), ..SearchOptions::top(5) };
+    assert_eq!(ids(&index.search(&[], &options).unwrap()), ["0", "1"]);
+}
+
+#[test]
 fn lists_go_through_all_in_the_order_of_ids() {
     let ((index, _), some) = (standard(), filter("n BETWEEN 100 AND 1099"));
+    // A second segment, and deleted documents in the first.
+    index.add(texts(500..520, 6)).unwrap();
     let mut listed: Vec<String> = Vec::new();
     loop {
         let page = items(&index, Some(&some), listed.last().map(String::as_str), 70);
@@ -65,7 +91,7 @@ fn a_refused_update_changes_nothing() {
     assert_refused(Which::new(None, None), &["ids or a filter"]);
     assert_refused(index.update(Which::Filter(&all), &fields(json!({"_text": "new"}))), &["_text", "reserved"]);
 
-    // It fits the document without metadata, which is updated first.
+    // It fits the documents without metadata.
     let mut writer = index.writer(Progress::default()).unwrap();
     writer.add("0", &axis(DIM, 0), None).unwrap();
     let large = fields(json!({"k": "x".repeat(MAX_METADATA_BYTES - 10)}));

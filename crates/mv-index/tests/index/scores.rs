@@ -1,6 +1,6 @@
 //! USim under every metric, mode and encoder.
 
-use mv_index::{Document, Encoding, Mode, Progress, SearchOptions, Strategy};
+use mv_index::{Document, Encoding, Metric, Mode, Outcome, Progress, SearchLog, SearchOptions, Strategy};
 
 use crate::oracle::Oracle;
 use crate::support::*;
@@ -85,10 +85,33 @@ fn a_document_scores_the_same_wherever_it_lies_and_however_it_is_asked_for() {
 }
 
 #[test]
-fn every_strategy_finds_most_of_the_best() {
-    let (index, documents) = standard();
-    for strategy in [Strategy::Both, Strategy::Navigation, Strategy::Graph] {
-        let options = SearchOptions { strategy, ef: Some(60), ..SearchOptions::top(10) };
-        assert_at_least(Oracle::dot(DIM).recall(&index, &documents, &text_queries(20, 6), &options), 0.6, strategy);
+fn a_score_that_overflows_is_an_error() {
+    // Its two matches overflow in opposite directions, and their true sum is the best score.
+    let documents = [Document::new("best", vec![1e15, -0.9e15]), Document::new("other", vec![1.0, 1.0])];
+    let (query, weights) = ([1e15, 0.0, 0.0, 1e15], [1e9, 1e9]);
+    let options = SearchOptions { weights: Some(&weights), ..SearchOptions::top(1) };
+    for metric in [Metric::Dot, Metric::L2] {
+        let index = Scratch::new(crate::support::options(2, |options| options.metric = metric), &documents);
+        assert_refused(index.search(&query, &options), &["overflow", "weights"]);
+        assert!(index.top(&query, 2).iter().all(|hit| hit.score.is_finite()));
+    }
+}
+
+#[test]
+fn every_strategy_finds_the_best_among_a_share_of_the_documents() {
+    let ((index, documents), queries) = (standard(), text_queries(20, 6));
+    // At a higher effort, so small an index is estimated whole, and the navigation table is not read.
+    for (strategy, ef, least_recall, most_share) in [
+        (Strategy::Both, 60, 0.94, 1.0),
+        (Strategy::Graph, 60, 0.88, 0.45),
+        (Strategy::Both, 20, 0.58, 0.05),
+        (Strategy::Navigation, 20, 0.58, 0.05),
+    ] {
+        let log = SearchLog::default();
+        let options = SearchOptions { strategy, ef: Some(ef), log: Some(&log), ..SearchOptions::top(10) };
+        assert_at_least(Oracle::dot(DIM).recall(&index, &documents, &queries, &options), least_recall, (strategy, ef));
+        let report = log.report();
+        let share = report.estimated as f64 / (queries.len() * documents.len()) as f64;
+        assert!(report.outcome == Outcome::Settled && share <= most_share, "{strategy:?}: {report:?}");
     }
 }

@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use crate::filter::stored::column_from;
 use crate::filter::{Columns, Fields, Filter, Indexer};
-use crate::part::all_ones;
 use crate::storage::columns::{ColumnData, ValueData};
 use crate::storage::folder::Folder;
 use crate::storage::frame::Frame;
@@ -36,8 +35,8 @@ impl<'a> Indexed<'a> {
         };
         let filter = Filter::parse(text, params).unwrap();
         let (file, columns) = (Some(&self.file), &Columns::default());
-        let words = Fields { file, columns, docs: self.docs.len(), metadata: &metadata }.matching(&filter);
-        (all_ones(words.into_iter()).map(|doc| doc as usize).collect(), reads.into_inner())
+        let passing = Fields { file, columns, docs: self.docs.len(), metadata: &metadata }.matching(&filter);
+        (passing.view().iter().map(|doc| doc as usize).collect(), reads.into_inner())
     }
 }
 
