@@ -41,26 +41,13 @@ pub(crate) struct Checkpoint<'a> {
 }
 
 impl<'a> Checkpoint<'a> {
-    #[cfg_attr(not(feature = "hub"), expect(unused_variables))]
-    pub fn open(name_or_folder: &Path, progress: Progress<'a>) -> Result<Self> {
-        if name_or_folder.is_dir() {
-            let folder = name_or_folder.canonicalize().map_err(|cause| Error::file(name_or_folder, cause))?;
-            let name = folder.display().to_string();
-            let find = move |file: &str| look_at(folder.join(file));
-            return Ok(Self { name, find: Box::new(find) });
-        }
-        #[cfg(feature = "hub")]
-        if !name_or_folder.exists() {
-            let snapshot =
-                crate::hub::Hub::from_variables(variable).snapshot(&name_or_folder.to_string_lossy(), progress)?;
-            return Ok(Self::on_hub(snapshot, progress));
-        }
-        Err(Error::NotFound(format!("{} is not a model's folder", name_or_folder.display())))
+    pub fn new(name: String, find: impl Fn(&str) -> Result<Lookup> + 'a) -> Self {
+        Self { name, find: Box::new(find) }
     }
 
-    #[cfg(feature = "hub")]
-    pub fn on_hub(snapshot: crate::hub::Snapshot, progress: Progress<'a>) -> Self {
-        Self { name: snapshot.name(), find: Box::new(move |file| snapshot.find(file, progress)) }
+    pub fn in_folder(folder: &Path) -> Result<Self> {
+        let folder = folder.canonicalize().map_err(|cause| Error::file(folder, cause))?;
+        Ok(Self::new(folder.display().to_string(), move |file| look_at(folder.join(file))))
     }
 
     pub fn require(&self, file: &str) -> Result<PathBuf> {

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use crate::checkpoint::{Checkpoint, Download};
+use crate::checkpoint::{Checkpoint, Download, Progress};
 use crate::identity::Identity;
 use crate::network::{Config, Head};
 use crate::prepared::{Plan, Prepared};
@@ -47,7 +47,7 @@ impl Model {
         options: &LoadOptions,
         progress: impl Fn(Download) -> ControlFlow<()>,
     ) -> Result<Self> {
-        Self::from_checkpoint(Checkpoint::open(name_or_folder.as_ref(), &progress)?, options)
+        Self::from_checkpoint(open(name_or_folder.as_ref(), &progress)?, options)
     }
 
     pub(crate) fn from_checkpoint(checkpoint: Checkpoint, options: &LoadOptions) -> Result<Self> {
@@ -83,6 +83,19 @@ impl Model {
         let (name, identity) = (checkpoint.name, identity.finish());
         Ok(Self { name, identity, precision, dim, max_tokens, tokenizer, recipe, network, head, prepared })
     }
+}
+
+#[cfg_attr(not(feature = "hub"), expect(unused_variables))]
+fn open<'a>(name_or_folder: &Path, progress: Progress<'a>) -> Result<Checkpoint<'a>> {
+    if name_or_folder.is_dir() {
+        return Checkpoint::in_folder(name_or_folder);
+    }
+    #[cfg(feature = "hub")]
+    if !name_or_folder.exists() {
+        let hub = crate::hub::Hub::from_variables(crate::checkpoint::variable);
+        return Ok(hub.snapshot(&name_or_folder.to_string_lossy(), progress)?.into_checkpoint(progress));
+    }
+    Err(Error::NotFound(format!("{} is not a model's folder", name_or_folder.display())))
 }
 
 /// Carries out the plan, or finds it done. Also gives the files' digests.

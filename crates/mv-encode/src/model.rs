@@ -2,11 +2,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::network::{Head, Network, Sequence};
+use crate::network::{Head, Network};
 use crate::passages::Splitter;
 use crate::prepared::Prepared;
 use crate::recipe::{Extent, Frame, Recipe};
-use crate::tokenizer::Tokenizer;
+use crate::tokenizer::{Sequence, Tokenizer};
 use crate::{Error, Precision, Result};
 
 /// Enough rows to pay for reading the weights, and few enough for the activations to stay in the cache.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
-use mv_index::Progress;
+use mv_index::{Index, Progress, Writer};
 
 use crate::problem::{Problem, Result};
 use crate::store::{Backups, Catalog, Models, Name, Served};
@@ -68,5 +68,14 @@ impl Call {
     /// The index that the path names.
     pub fn served(&self) -> Result<Arc<Served>> {
         self.state.catalog.get(self.name()?)
+    }
+
+    /// Runs `change` in a transaction on that index, and returns once that is on disk.
+    pub fn write<T>(&self, change: impl FnOnce(&Index, &mut Writer) -> Result<T>) -> Result<T> {
+        let served = self.served()?;
+        let mut writer = served.index.writer(self.progress.clone())?;
+        let outcome = change(&served.index, &mut writer)?;
+        writer.commit()?;
+        Ok(outcome)
     }
 }

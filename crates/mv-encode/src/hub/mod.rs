@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use client::{Asking, Client, Response, Transfer, header};
 use tempfile::NamedTempFile;
 
-use crate::checkpoint::{Download, Lookup, Progress, is_plain_name, read_text};
+use crate::checkpoint::{Checkpoint, Download, Lookup, Progress, is_plain_name, read_text};
 use crate::{Error, Result};
 
 const OFFLINE: &str = "HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set";
@@ -101,6 +101,10 @@ impl Hub {
 }
 
 impl Snapshot {
+    pub fn into_checkpoint(self, progress: Progress<'_>) -> Checkpoint<'_> {
+        Checkpoint::new(self.name(), move |file| self.find(file, progress))
+    }
+
     pub fn name(&self) -> String {
         format!("{}@{}", self.repo, self.commit)
     }

@@ -7,7 +7,6 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use super::*;
-use crate::checkpoint::Checkpoint;
 use crate::{LoadOptions, Model};
 
 const COMMIT: &str = "0123456789012345678901234567890123456789";
@@ -96,7 +95,7 @@ impl Mock {
     }
 
     fn load(&self, name: &str, flag: &str) -> Result<Model> {
-        Model::from_checkpoint(Checkpoint::on_hub(self.open(name, flag)?, GO_ON), &LoadOptions::default())
+        Model::from_checkpoint(self.open(name, flag)?.into_checkpoint(GO_ON), &LoadOptions::default())
     }
 
     fn content(&self, file: &str) -> Vec<u8> {

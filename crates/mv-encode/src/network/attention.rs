@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
 
-use super::Sequence;
 use super::strips::{Strip, put, strips};
+use crate::tokenizer::Sequence;
 
 /// The tokens whose scores are held at once.
 const QUERIES_AT_ONCE: usize = 32;

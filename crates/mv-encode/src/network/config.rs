@@ -1,17 +1,13 @@
 //! Reads `config.json`, and finds the layers that it describes among the weights.
 
-use std::num::NonZeroUsize;
-
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::linear::{Linear, Shape};
-use super::norm::{Norm, Scope};
+use super::layers::{Common, Layers};
 use super::{Network, Precision, bert, modernbert};
 use crate::checkpoint::{Checkpoint, require_settings};
 use crate::identity::Identity;
 use crate::prepared::Plan;
-use crate::weights::{Tensor, Weights};
+use crate::weights::Weights;
 use crate::{Error, Result};
 
 const FILE: &str = "config.json";
@@ -19,18 +15,6 @@ const FILE: &str = "config.json";
 pub(crate) struct Config {
     pub common: Common,
     architecture: Architecture,
-}
-
-/// What both architectures state.
-#[derive(Deserialize)]
-pub(crate) struct Common {
-    pub hidden_size: NonZeroUsize,
-    pub vocab_size: usize,
-    pub max_position_embeddings: usize,
-    pub tokenizer_class: Option<String>,
-    pub(super) intermediate_size: NonZeroUsize,
-    pub(super) num_attention_heads: NonZeroUsize,
-    pub(super) num_hidden_layers: NonZeroUsize,
 }
 
 enum Architecture {
@@ -78,12 +62,6 @@ impl Config {
     }
 }
 
-impl Common {
-    pub(super) fn head_size(&self) -> usize {
-        self.hidden_size.get() / self.num_attention_heads
-    }
-}
-
 impl Network {
     /// Adds the settings that the weights do not imply.
     pub fn identify(&self, identity: &mut Identity) {
@@ -92,30 +70,5 @@ impl Network {
             let base = attention.rotary_base.map_or(0, f32::to_bits);
             [attention.heads as u64, attention.reach.map_or(0, |reach| reach as u64 + 1), base.into()]
         }));
-    }
-}
-
-/// Makes layers from the tensors under `root`.
-pub(super) struct Layers<'a> {
-    pub plan: &'a mut Plan,
-    pub width: usize,
-    weights: &'a Weights,
-    root: &'a str,
-    precision: Precision,
-}
-
-impl Layers<'_> {
-    pub fn table(&self, name: &str, rows: usize) -> Result<Tensor> {
-        self.weights.tensor(&format!("{}embeddings.{name}_embeddings.weight", self.root), &[rows, self.width])
-    }
-
-    pub fn norm(&mut self, name: &str, epsilon: f32, scope: Scope) -> Result<Norm> {
-        Norm::plan(self.plan, self.weights, &format!("{}{name}", self.root), self.width, epsilon, scope)
-    }
-
-    /// The layers of these `names` within `block`, as one.
-    pub fn linear(&mut self, block: &str, names: &[&str], inputs: usize, outputs: usize) -> Result<Linear> {
-        let names: Vec<_> = names.iter().map(|name| format!("{}{block}.{name}", self.root)).collect();
-        Linear::plan(self.plan, self.weights, &names, Shape { inputs, outputs, precision: self.precision })
     }
 }

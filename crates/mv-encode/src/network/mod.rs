@@ -6,6 +6,7 @@ mod attention;
 mod bert;
 mod config;
 mod head;
+mod layers;
 mod linear;
 mod modernbert;
 mod norm;
@@ -23,14 +24,7 @@ use norm::Norm;
 use strips::add_to;
 
 use crate::prepared::{Array, Prepared};
-use crate::tokenizer::Token;
-
-/// One text, as the model reads it.
-pub(crate) struct Sequence {
-    pub tokens: Vec<Token>,
-    /// Only the first this many tokens are attended to.
-    pub attended: usize,
-}
+use crate::tokenizer::Sequence;
 
 pub(crate) struct Network {
     width: usize,

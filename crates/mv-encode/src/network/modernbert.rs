@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::attention::Attention;
-use super::config::{Common, Layers};
+use super::layers::{Common, Layers};
 use super::norm::Scope;
 use super::{Block, Network};
 use crate::checkpoint::{Checkpoint, require_settings};

@@ -10,8 +10,7 @@ use std::ops::Range;
 pub(crate) use layout::Layout;
 
 use crate::identity::Identity;
-use crate::network::Sequence;
-use crate::tokenizer::{Token, Tokenizer, Word};
+use crate::tokenizer::{Sequence, Token, Tokenizer, Word};
 
 const USUAL_MARKERS: usize = 3;
 /// The longest run of tokens that one character can become.

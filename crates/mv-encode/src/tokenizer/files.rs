@@ -15,6 +15,7 @@ use tokenizers::{
 };
 use twox_hash::XxHash3_128;
 
+use super::tokens::Added;
 use super::{Roles, Tokenizer, missing};
 use crate::checkpoint::{Checkpoint, read_json, read_text};
 use crate::network::Config;
@@ -36,18 +37,6 @@ struct File<'a> {
     model: &'a RawValue,
     #[serde(default)]
     added_tokens: Vec<Added>,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Added {
-    pub content: String,
-    pub id: u32,
-    pub special: bool,
-    pub rstrip: bool,
-    lstrip: bool,
-    single_word: bool,
-    normalized: bool,
 }
 
 /// As in `tokenizer_config.json`.

@@ -3,6 +3,7 @@
 
 mod files;
 mod plain;
+mod tokens;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -15,8 +16,9 @@ use unicode_categories::UnicodeCategories;
 
 use crate::identity::Identity;
 use crate::{Error, Result};
-use files::Added;
 use plain::Plain;
+use tokens::Added;
+pub(crate) use tokens::{Sequence, Token, Word};
 
 /// The crate takes about 100 bytes for each byte of text, so a long text goes through in stretches of about this size.
 const STRETCH_BYTES: usize = 1 << 14;
@@ -26,20 +28,6 @@ const LONGEST_STRETCH_BYTES: usize = 1 << 16;
 const MOST_ACCENTS: usize = 30;
 /// Its tokens show how a tokenizer treats case, accents and ideographs.
 const PROBE: &str = "The naïve Café,  中文 2024";
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Token {
-    pub id: u32,
-    /// Bytes of the text; `None` for a marker.
-    pub span: Option<Range<usize>>,
-}
-
-/// What is tokenized apart from its neighbours: also a punctuation mark, an ideograph or, for BPE, a run of white space.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Word {
-    pub span: Range<usize>,
-    pub tokens: Vec<Token>,
-}
 
 pub(crate) struct Tokenizer {
     normalizer: NormalizerWrapper,
@@ -119,7 +107,7 @@ impl Tokenizer {
     }
 
     fn words_in(&self, text: &str, stretch: Range<usize>) -> tokenizers::Result<Vec<Word>> {
-        match Plain::of(self) {
+        match Plain::of(&self.normalizer, &self.model).filter(|_| !self.depends_on_neighbours()) {
             Some(plain) => plain.words(text, stretch, |other| self.words_by_crate(text, other)),
             None => self.words_by_crate(text, stretch),
         }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use tokenizers::{Model, ModelWrapper, NormalizerWrapper, Result};
 
-use super::{Token, Tokenizer, Word};
+use super::{Token, Word};
 
 pub(super) struct Plain<'a> {
     model: &'a ModelWrapper,
@@ -14,10 +14,10 @@ pub(super) struct Plain<'a> {
 }
 
 impl<'a> Plain<'a> {
-    /// None unless the tokenizer is BERT's, with no added tokens to look for.
-    pub fn of(tokenizer: &'a Tokenizer) -> Option<Self> {
-        let NormalizerWrapper::BertNormalizer(bert) = &tokenizer.normalizer else { return None };
-        (!tokenizer.depends_on_neighbours()).then_some(Self { model: &tokenizer.model, lowers_case: bert.lowercase })
+    /// None unless the tokenizer is BERT's. It looks for no added tokens.
+    pub fn of(normalizer: &NormalizerWrapper, model: &'a ModelWrapper) -> Option<Self> {
+        let NormalizerWrapper::BertNormalizer(bert) = normalizer else { return None };
+        Some(Self { model, lowers_case: bert.lowercase })
     }
 
     /// The words of a stretch of `text`. Whatever has other characters between two spaces goes to `other_words`.
@@ -79,8 +79,7 @@ mod tests {
     use tokenizers::normalizers::BertNormalizer;
     use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 
-    use super::super::Roles;
-    use super::*;
+    use super::super::{Roles, Tokenizer};
 
     fn tokenizer(lowercase: bool) -> Tokenizer {
         let vocabulary = WordPiece::read_bytes(b"[UNK]\na\nA\nab\ne\n1\n##a\n##b\n##e\n##1\n.\n_\n$").unwrap();

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::Lane;
 use crate::call::{Call, PathParts};
 use crate::problem::{Cause, Result, require};
+use crate::watch::Exposition;
 
 pub(crate) const JSON: &str = "application/json";
 
@@ -39,6 +40,18 @@ impl<T: Serialize + JsonSchema> Reply for T {
 
     fn into_bytes(self) -> Vec<u8> {
         serde_json::to_vec(&self).expect("an answer's keys are strings")
+    }
+}
+
+impl Reply for Exposition {
+    const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<String>()
+    }
+
+    fn into_bytes(self) -> Vec<u8> {
+        self.0.into_bytes()
     }
 }
 

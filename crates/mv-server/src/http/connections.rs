@@ -14,7 +14,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::runtime::{Builder, Handle, RuntimeFlavor};
+use tokio::runtime::{Builder, Handle};
 use tokio::sync::Semaphore;
 
 use super::service::Service;
@@ -32,14 +32,6 @@ const IDLE_TIME_OF_SPARES: Duration = Duration::from_secs(2);
 const BUFFER_BYTES: usize = 64 << 10;
 /// After a failure to take a connection, such as a lack of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(20);
-
-/// Runs `work` on this thread, without holding up any other connection.
-pub(super) fn in_place<T>(work: impl FnOnce() -> T) -> T {
-    match Handle::current().runtime_flavor() {
-        RuntimeFlavor::CurrentThread => work(),
-        _ => tokio::task::block_in_place(work),
-    }
-}
 
 /// The threads that wait for a connection of their own. The one that was used last comes first.
 #[derive(Clone)]

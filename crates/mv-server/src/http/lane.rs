@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore, oneshot};
 
-use super::connections::in_place;
 use crate::Config;
 use crate::limits::MAX_SEARCH_BYTES;
 use crate::problem::{Cause, Problem, Result};
@@ -37,6 +37,10 @@ pub(crate) enum Lane {
 
 impl Lane {
     const ALL: [Self; 5] = [Self::Status, Self::Search, Self::Bulk, Self::Write, Self::Upkeep];
+
+    fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
 
     pub fn changes_files(self) -> bool {
         matches!(self, Self::Write | Self::Upkeep)
@@ -102,6 +106,14 @@ impl AsRef<[u8]> for HeldAnswer {
 
 fn overloaded<E>(_: E) -> Problem {
     Cause::Overloaded.because("too many calls of this kind are under way; try again shortly")
+}
+
+/// Runs `work` on this thread, without holding up any other connection.
+fn in_place<T>(work: impl FnOnce() -> T) -> T {
+    match Handle::current().runtime_flavor() {
+        RuntimeFlavor::CurrentThread => work(),
+        _ => tokio::task::block_in_place(work),
+    }
 }
 
 impl Ticket {
@@ -195,7 +207,7 @@ impl Queue {
         if let Some(pool) = lock(&self.idle_pools).pop() {
             return Ok(pool);
         }
-        let name = format!("mv-{:?}", self.lane).to_lowercase();
+        let name = format!("mv-{}", self.lane.name());
         let pool = ThreadPoolBuilder::new().thread_name(move |_| name.clone()).start_handler(|_| give_way());
         pool.build().map(Arc::new).map_err(overloaded)
     }
@@ -213,10 +225,10 @@ impl Lanes {
     }
 
     /// Counts each lane's calls, waiting and running, whenever it is called.
-    pub fn counter(&self) -> impl Fn() -> Vec<(Lane, usize)> + Send + Sync + 'static {
+    pub fn counter(&self) -> impl Fn() -> Vec<(String, usize)> + Send + Sync + 'static {
         let lanes: Vec<_> =
             self.0.iter().map(|queue| (queue.lane, queue.lane.places(), queue.places.clone())).collect();
-        move || lanes.iter().map(|(lane, all, free)| (*lane, all - free.available_permits())).collect()
+        move || lanes.iter().map(|(lane, all, free)| (lane.name(), all - free.available_permits())).collect()
     }
 
     /// Waits until every call that has a place has ended.

@@ -10,6 +10,6 @@ mod server;
 mod service;
 mod upload;
 
-pub(crate) use api::{Api, Nothing, Reply};
+pub(crate) use api::{Api, Nothing};
 pub(crate) use lane::Lane;
 pub use server::Server;

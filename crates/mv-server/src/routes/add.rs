@@ -51,7 +51,7 @@ pub struct Added {
 }
 
 pub fn add(call: &Call, addition: Addition) -> Result<Added> {
-    super::changes::write(call, |index, writer| addition.apply(call, index, writer))
+    call.write(|index, writer| addition.apply(call, index, writer))
 }
 
 impl Addition {
@@ -72,7 +72,7 @@ impl Addition {
                 added.replaced +=
                     encoder.with_pool_factor(pool_factor).add_to(writer, texts, length, &call.progress)?.replaced;
             } else if let Some(NewDocument { id, vectors: Some(vectors), text, metadata }) = documents.next() {
-                // Hits would show it as a passage of another document.
+                // A text's passage could take its place.
                 require!(!id.contains('\u{1f}'), Invalid, "the id {id:?} holds U+001F, which is kept for passages");
                 let vectors = vectors.into_numbers(dim).map_err(about(&id))?;
                 let pooled = Pooled::new(&vectors, dim, metric, pool_factor).map_err(about(&id))?;

@@ -1,6 +1,6 @@
 //! Updating and deleting, and several changes in one transaction.
 
-use mv_index::{Index, Which, Writer};
+use mv_index::{Which, Writer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,15 +10,6 @@ use crate::call::Call;
 use crate::limits::{MAX_CHANGES, MAX_IDS};
 use crate::problem::Result;
 use crate::wire::{self, Fields, List, slices};
-
-/// Runs `change` in a transaction, and returns once that is on disk.
-pub fn write<T>(call: &Call, change: impl FnOnce(&Index, &mut Writer) -> Result<T>) -> Result<T> {
-    let served = call.served()?;
-    let mut writer = served.index.writer(call.progress.clone())?;
-    let outcome = change(&served.index, &mut writer)?;
-    writer.commit()?;
-    Ok(outcome)
-}
 
 /// It needs `ids`, `filter` or both.
 #[derive(Deserialize, JsonSchema)]
@@ -74,7 +65,7 @@ pub struct Deleted {
 }
 
 pub fn delete(call: &Call, deletion: Deletion) -> Result<Deleted> {
-    Ok(Deleted { deleted: write(call, |_, writer| deletion.apply(writer))? })
+    Ok(Deleted { deleted: call.write(|_, writer| deletion.apply(writer))? })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -83,7 +74,7 @@ pub struct Updated {
 }
 
 pub fn update(call: &Call, update: Update) -> Result<Updated> {
-    Ok(Updated { updated: write(call, |_, writer| update.apply(writer))? })
+    Ok(Updated { updated: call.write(|_, writer| update.apply(writer))? })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -108,7 +99,7 @@ pub struct Committed {
 }
 
 pub fn transaction(call: &Call, transaction: Transaction) -> Result<Committed> {
-    write(call, |index, writer| {
+    call.write(|index, writer| {
         let mut counts = Vec::new();
         for (at, change) in transaction.changes.0.into_iter().enumerate() {
             call.go_on()?;

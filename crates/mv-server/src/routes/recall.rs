@@ -88,7 +88,7 @@ pub fn tune(call: &Call, tuning: Tuning) -> Result<IndexInfo> {
     let served = call.served()?;
     let queries = queries(call, &served, tuning.queries, tuning.model.as_deref(), LEAST_SAMPLE_TO_TUNE)?;
     let target_recall = tuning.target_recall.map(|recall| recall as f32);
-    super::changes::write(call, |_, writer| Ok(writer.tune(&slices(&queries), target_recall)?))?;
+    call.write(|_, writer| Ok(writer.tune(&slices(&queries), target_recall)?))?;
     served.live.forget_checks();
     IndexInfo::of(&served.index)
 }

@@ -25,5 +25,5 @@ pub fn openapi(call: &Call, _: Nothing) -> Result<Fields> {
 }
 
 pub fn metrics(call: &Call, _: Nothing) -> Result<Exposition> {
-    Ok(call.state.metrics.expose(&call.state))
+    Ok(call.state.metrics.expose(&call.state.catalog, call.state.auditor.as_ref()))
 }

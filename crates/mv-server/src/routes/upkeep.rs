@@ -15,7 +15,7 @@ pub fn maintain(call: &Call, _: Nothing) -> Result<IndexInfo> {
 }
 
 pub fn compact(call: &Call, _: Nothing) -> Result<IndexInfo> {
-    super::changes::write(call, |_, writer| {
+    call.write(|_, writer| {
         writer.compact();
         Ok(())
     })?;

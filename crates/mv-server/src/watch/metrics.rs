@@ -8,12 +8,9 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
-use schemars::{Schema, SchemaGenerator};
 
-use super::Record;
-use crate::call::State;
-use crate::http::{Lane, Reply};
-use crate::store::Served;
+use super::{Auditor, Record};
+use crate::store::{Catalog, Served};
 
 const DURATION_BOUNDS: [f64; 16] =
     [0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 600.0];
@@ -39,26 +36,14 @@ const INDEX_GAUGES: [IndexGauge; 5] = [
 pub(crate) struct Metrics {
     requests: Family<Labels<String, 2>, Counter>,
     durations: Family<Labels<&'static str, 1>, Histogram>,
-    count_calls: Box<dyn Fn() -> Vec<(Lane, usize)> + Send + Sync>,
+    count_calls: Box<dyn Fn() -> Vec<(String, usize)> + Send + Sync>,
 }
 
 /// Metrics as text.
-pub(crate) struct Exposition(String);
-
-impl Reply for Exposition {
-    const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-
-    fn schema(generator: &mut SchemaGenerator) -> Schema {
-        generator.subschema_for::<String>()
-    }
-
-    fn into_bytes(self) -> Vec<u8> {
-        self.0.into_bytes()
-    }
-}
+pub(crate) struct Exposition(pub String);
 
 impl Metrics {
-    pub fn new(count_calls: impl Fn() -> Vec<(Lane, usize)> + Send + Sync + 'static) -> Self {
+    pub fn new(count_calls: impl Fn() -> Vec<(String, usize)> + Send + Sync + 'static) -> Self {
         Self {
             requests: Family::default(),
             durations: Family::new_with_constructor(|| Histogram::new(DURATION_BOUNDS)),
@@ -74,18 +59,18 @@ impl Metrics {
     }
 
     /// Gauges are read now, so a deleted index leaves none behind.
-    pub fn expose(&self, state: &State) -> Exposition {
+    pub fn expose(&self, catalog: &Catalog, auditor: Option<&Auditor>) -> Exposition {
         let mut registry = Registry::with_prefix("mvsearch");
         registry.register("requests", "Requests that have ended", self.requests.clone());
         registry.register("request_duration_seconds", "From a request's headers to its answer", self.durations.clone());
 
         let calls = Gauges::default();
         for (lane, count) in (self.count_calls)() {
-            calls.get_or_create(&[("lane", format!("{lane:?}").to_lowercase())]).set(count as f64);
+            calls.get_or_create(&[("lane", lane)]).set(count as f64);
         }
         registry.register("calls", "Calls that are waiting or running", calls);
 
-        let indexes = state.catalog.opened();
+        let indexes = catalog.opened();
         for (metric, help, read) in INDEX_GAUGES {
             let gauges = Gauges::default();
             for (name, value) in indexes.iter().filter_map(|(name, served)| Some((name, read(served)?))) {
@@ -94,7 +79,7 @@ impl Metrics {
             }
             registry.register(metric, help, gauges);
         }
-        if let Some(auditor) = &state.auditor {
+        if let Some(auditor) = auditor {
             registry.register("audit_cpu_seconds", "CPU time spent on checking searches", auditor.cpu_seconds.clone());
         }
         let process_seconds = Counter::<f64>::default();

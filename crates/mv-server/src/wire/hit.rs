@@ -77,7 +77,7 @@ fn spans(text: &str, ranges: &[Range<usize>]) -> Vec<Span> {
     ranges.iter().map(span).collect()
 }
 
-/// The largest coordinates and weights together overflow, and JSON has no number for that.
+/// Damaged codes can score NaN, and tiny weights can make a normalized score infinite. JSON has no number for either.
 fn finite(score: f32) -> f32 {
     if score.is_nan() { f32::MIN } else { score.clamp(f32::MIN, f32::MAX) }
 }
