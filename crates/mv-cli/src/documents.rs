@@ -1,10 +1,32 @@
-//! Documents from files of vectors.
+//! Documents from files of vectors or texts.
 
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use mv_index::{IndexOptions, Metric};
 use mv_input::{Batch, Layout, Options, Source};
+
+use crate::model::Precision;
+
+#[derive(clap::Args)]
+#[group(conflicts_with_all = ["vectors", "doclens", "ids", "metadata", "mask", "vector_field"])]
+pub struct TextFiles {
+    /// Texts: .jsonl, .json, .parquet, .tsv, .csv, .txt with one on each line, .md, or a folder of .txt and .md files
+    #[arg(long, value_name = "FILE_OR_FOLDER")]
+    pub text: Option<PathBuf>,
+    /// A ColBERT checkpoint on the Hugging Face hub or in a folder; the index remembers it
+    #[arg(long, value_name = "NAME_OR_FOLDER")]
+    pub model: Option<PathBuf>,
+    /// The numbers that the model computes with [default: the quickest that keep its vectors]
+    #[arg(long, value_enum)]
+    pub precision: Option<Precision>,
+    /// Split long texts into passages of at most this many tokens [default: the model's own length]
+    #[arg(long, value_name = "TOKENS")]
+    pub passage_tokens: Option<usize>,
+    /// Keep only this many tokens of each text, in place of splitting it
+    #[arg(long, value_name = "TOKENS", conflicts_with = "passage_tokens")]
+    pub truncate: Option<usize>,
+}
 
 #[derive(clap::Args)]
 pub struct VectorFiles {

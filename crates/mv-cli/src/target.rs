@@ -70,6 +70,13 @@ pub struct Target<'a> {
     pub bar: &'a Bar,
 }
 
+/// What adding texts and adding vectors share.
+pub struct Adding<'a> {
+    pub target: Target<'a>,
+    pub first_id: u64,
+    pub pool_factor: usize,
+}
+
 impl Target<'_> {
     /// The index, if there is one.
     pub fn existing(&self) -> Result<Option<Index>> {

@@ -7,11 +7,10 @@ use mv_index::{Index, IndexOptions, passages, with_text};
 use mv_input::{Layout, Options, Source};
 use serde_json::Value;
 
-use crate::documents::{self, VectorFiles};
-use crate::model::Precision;
+use crate::documents::{self, TextFiles, VectorFiles};
 use crate::progress::Bar;
 use crate::reading::{Reading, tell_notes};
-use crate::target::{Settings, Target, require_unused};
+use crate::target::{Adding, Settings, Target, require_unused};
 use crate::terminal::{counted, tell};
 use crate::text;
 
@@ -34,33 +33,6 @@ pub struct Args {
     reading: Reading,
     #[command(flatten)]
     settings: Settings,
-}
-
-#[derive(clap::Args)]
-#[group(conflicts_with_all = ["vectors", "doclens", "ids", "metadata", "mask", "vector_field"])]
-pub struct TextFiles {
-    /// Texts: .jsonl, .json, .parquet, .tsv, .csv, .txt with one on each line, .md, or a folder of .txt and .md files
-    #[arg(long, value_name = "FILE_OR_FOLDER")]
-    text: Option<PathBuf>,
-    /// A ColBERT checkpoint on the Hugging Face hub or in a folder; the index remembers it
-    #[arg(long, value_name = "NAME_OR_FOLDER")]
-    pub model: Option<PathBuf>,
-    /// The numbers that the model computes with [default: the quickest that keep its vectors]
-    #[arg(long, value_enum)]
-    pub precision: Option<Precision>,
-    /// Split long texts into passages of at most this many tokens [default: the model's own length]
-    #[arg(long, value_name = "TOKENS")]
-    pub passage_tokens: Option<usize>,
-    /// Keep only this many tokens of each text, in place of splitting it
-    #[arg(long, value_name = "TOKENS", conflicts_with = "passage_tokens")]
-    pub truncate: Option<usize>,
-}
-
-/// What adding texts and adding vectors share.
-pub struct Adding<'a> {
-    pub target: Target<'a>,
-    pub first_id: u64,
-    pub pool_factor: usize,
 }
 
 impl Args {

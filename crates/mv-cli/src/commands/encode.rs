@@ -1,11 +1,7 @@
-use std::io::Write;
 use std::path::PathBuf;
-
-use anyhow::Result;
 
 use crate::model::Encoder;
 use crate::reading::Reading;
-use crate::text;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("input").required(true).args(["text", "text_queries"]))]
@@ -23,10 +19,4 @@ pub struct Args {
     pub encoder: Encoder,
     #[command(flatten)]
     pub reading: Reading,
-}
-
-impl Args {
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        text::encode(&self, out)
-    }
 }

@@ -40,27 +40,28 @@ impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let index = Index::open(&self.index)?;
         let filter = self.filtering.parse(&index)?;
-        let items = index.items(filter.as_ref(), self.after.as_deref(), self.limit.unwrap_or(usize::MAX))?;
-        let is_list = matches!(self.format, Format::Json);
-        write!(out, "{}", if is_list { "[\n" } else { "" })?;
-        for (at, item) in items.enumerate() {
-            let item = item?;
-            match self.format {
-                Format::Table => heading(out, &item)?,
-                Format::Ids => {
-                    ensure!(
-                        printable(&item.id) == item.id,
-                        "a line cannot hold the id {:?}; use --format jsonl",
-                        item.id
-                    );
-                    writeln!(out, "{}", item.id)?;
-                }
-                Format::Jsonl => writeln!(out, "{}", item.to_json())?,
-                Format::Json => writeln!(out, "{} {}", if at == 0 { ' ' } else { ',' }, item.to_json())?,
-            }
+        let (filter, after, limit) = (filter.as_ref(), self.after.as_deref(), self.limit.unwrap_or(usize::MAX));
+        let items = || index.items(filter, after, limit);
+        match self.format {
+            Format::Table => items()?.try_for_each(|item| heading(out, &item?)),
+            Format::Ids => index.ids_after(filter, after, limit)?.iter().try_for_each(|id| bare_id(out, id)),
+            Format::Jsonl => items()?.try_for_each(|item| Ok(writeln!(out, "{}", item?.to_json())?)),
+            Format::Json => json_list(out, items()?),
         }
-        Ok(write!(out, "{}", if is_list { "]\n" } else { "" })?)
     }
+}
+
+fn bare_id(out: &mut dyn Write, id: &str) -> Result<()> {
+    ensure!(printable(id) == id, "a line cannot hold the id {id:?}; use --format jsonl");
+    Ok(writeln!(out, "{id}")?)
+}
+
+fn json_list(out: &mut dyn Write, items: impl Iterator<Item = mv_index::Result<Item>>) -> Result<()> {
+    writeln!(out, "[")?;
+    for (at, item) in items.enumerate() {
+        writeln!(out, "{} {}", if at == 0 { ' ' } else { ',' }, item?.to_json())?;
+    }
+    Ok(writeln!(out, "]")?)
 }
 
 /// The id and any metadata, on one line.

@@ -1,6 +1,6 @@
-//! One file for each command.
+//! One file for each command. Those that cannot run without a model have only their arguments here; see [`text`].
 
-pub mod add;
+mod add;
 mod backup;
 mod check;
 mod compact;
@@ -25,6 +25,8 @@ mod tune;
 mod update;
 
 use std::io::Write;
+
+use crate::text;
 
 /// Multi-vector search (ColBERT, ColPali) by MaxSim
 #[derive(clap::Parser)]
@@ -82,14 +84,14 @@ impl Command {
         match self {
             Self::Demo(args) => args.run(out),
             Self::Add(args) => args.run(out),
-            Self::Sync(args) => args.run(out),
+            Self::Sync(args) => text::sync(&args, out),
             Self::Search(args) => args.run(out),
             Self::Similar(args) => args.run(out),
             #[cfg(feature = "serve")]
             Self::Serve(args) => args.run(out),
             Self::SimilarityMap(args) => args.run(out),
-            Self::Rerank(args) => args.run(out),
-            Self::Encode(args) => args.run(out),
+            Self::Rerank(args) => text::rerank(&args, out),
+            Self::Encode(args) => text::encode(&args, out),
             Self::Count(args) => args.run(out),
             Self::List(args) => args.run(out),
             Self::Get(args) => args.run(out),

@@ -1,7 +1,4 @@
-use std::io::Write;
 use std::path::PathBuf;
-
-use anyhow::Result;
 
 use crate::model::Precision;
 use crate::target::Settings;
@@ -42,10 +39,4 @@ pub struct Args {
     pub format: Format,
     #[command(flatten)]
     pub settings: Settings,
-}
-
-impl Args {
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        crate::text::sync(&self, out)
-    }
 }

@@ -9,11 +9,10 @@ use mv_input::{Options, read_texts};
 
 use super::files::{self, is_files, tell_skipped};
 use super::{length, model_for, options_for};
-use crate::commands::add::{Adding, TextFiles};
-use crate::documents::numbered_id;
+use crate::documents::{TextFiles, numbered_id};
 use crate::model::ModelChoice;
 use crate::reading::tell_notes;
-use crate::target::require_unused;
+use crate::target::{Adding, require_unused};
 use crate::terminal::counted;
 
 /// Returns the index, and what was added in words.

@@ -17,7 +17,7 @@ use crate::commands::{encode, rerank};
 use crate::model::Encoder;
 use crate::progress::Bar;
 use crate::reading::{Reading, tell_notes};
-use crate::results::Row;
+use crate::results::{self, Row};
 use crate::terminal::{counted, tell};
 
 /// Only this many texts' vectors are held at once.
@@ -54,7 +54,7 @@ pub fn encode(args: &encode::Args, out: &mut dyn Write) -> Result<()> {
     Ok(writeln!(out, "wrote {} as {vectors} of dimension {}", counted(texts.len(), "text"), model.dim())?)
 }
 
-pub fn rerank(args: &rerank::Args) -> Result<Vec<Row>> {
+pub fn rerank(args: &rerank::Args, out: &mut dyn Write) -> Result<()> {
     let texts = read(&args.text, Role::Documents, &args.encoder, &args.reading)?;
     let bar = Bar::new();
     let model = load(&args.encoder, &bar)?;
@@ -66,7 +66,9 @@ pub fn rerank(args: &rerank::Args) -> Result<Vec<Row>> {
         hit.metadata.clone_from(&texts[position].metadata);
         Row::from(hit)
     };
-    Ok(ranked.into_iter().map(named).collect())
+    let rows = ranked.into_iter().take(args.k.unwrap_or(usize::MAX)).map(named).collect();
+    drop(bar);
+    results::print(out, args.format, &["0".to_owned()], &[rows])
 }
 
 fn load(encoder: &Encoder, bar: &Bar) -> Result<Arc<Model>> {

@@ -9,11 +9,11 @@ use mv_index::metrics::Latency;
 use mv_index::passages::{Marks, TextHit};
 use mv_input::Options;
 
-use crate::commands::add::{Adding, TextFiles};
 use crate::commands::{encode, rerank, sync};
+use crate::documents::TextFiles;
 use crate::model::ModelChoice;
 use crate::progress::Bar;
-use crate::results::Row;
+use crate::target::Adding;
 
 const MISSING: &str = "this build has no text support; build with the feature `text`";
 
@@ -29,7 +29,7 @@ pub fn encode(_: &encode::Args, _: &mut dyn Write) -> Result<()> {
     bail!(MISSING)
 }
 
-pub fn rerank(_: &rerank::Args) -> Result<Vec<Row>> {
+pub fn rerank(_: &rerank::Args, _: &mut dyn Write) -> Result<()> {
     bail!(MISSING)
 }
 
