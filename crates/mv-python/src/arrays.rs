@@ -6,7 +6,6 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 use numpy::{Element, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 
 use crate::errors::invalid;
 
@@ -90,9 +89,4 @@ pub(crate) fn with_documents<T>(
         }
     }
     work(&documents)
-}
-
-pub(crate) fn from_json<'py>(py: Python<'py>, value: &serde_json::Value) -> PyResult<Bound<'py, PyAny>> {
-    static LOADS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    LOADS.import(py, "json", "loads")?.call1((value.to_string(),))
 }

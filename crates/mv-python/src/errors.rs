@@ -38,7 +38,7 @@ pub(crate) fn raise(error: impl Into<Error>) -> PyErr {
     let error = error.into();
     let message = error.to_string();
     match error {
-        Error::Cancelled => crate::watch::interruption().unwrap_or_else(|| classes::Error::new_err(message)),
+        Error::Cancelled => crate::signals::interruption().unwrap_or_else(|| classes::Error::new_err(message)),
         Error::Invalid(_) => invalid(message),
         Error::Filter(_) => classes::FilterError::new_err(message),
         Error::UnknownId(id) => classes::UnknownIdError::new_err(id),

@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use mv_index::passages::{Location, Marks, TextHit};
+use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyTuple, PyType};
 use serde_json::Value;
 
-use crate::arrays::from_json;
+use crate::json::from_json;
 
 /// In the order of the constructor.
 const FIELDS: [&str; 9] =
@@ -187,13 +188,8 @@ impl Hit {
     }
 
     /// All its fields, as values that `json.dumps` takes.
-    fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let fields = PyDict::new(py);
-        FIELDS.iter().zip(self.fields(py)?).try_for_each(|(name, value)| fields.set_item(name, value))?;
-        if let Some(location) = self.location(py)? {
-            fields.set_item("location", location.call_method0(py, "to_dict")?)?;
-        }
-        Ok(fields)
+    fn to_dict<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        slf.py().get_type::<PyDict>().call1((slf,))
     }
 
     /// The names of its fields.
@@ -201,8 +197,14 @@ impl Hit {
         FIELDS
     }
 
-    fn __getitem__<'py>(&self, name: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        self.to_dict(name.py())?.as_any().get_item(name)
+    fn __getitem__<'py>(slf: &Bound<'py, Self>, name: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        match name.extract::<&str>().ok().filter(|name| FIELDS.contains(name)) {
+            None => Err(PyKeyError::new_err(name.clone().unbind())),
+            Some("location") if slf.get().location(slf.py())?.is_some() => {
+                slf.getattr("location")?.call_method0("to_dict")
+            }
+            Some(field) => slf.getattr(field),
+        }
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, Bound<'py, PyTuple>)> {

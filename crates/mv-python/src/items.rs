@@ -1,14 +1,18 @@
 //! Counting, listing, updating and deleting, for `mv_index._items`.
 
-use mv_index::Which;
+use mv_index::{Item, Which};
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 use serde_json::{Map, Value};
 
-use crate::arrays::from_json;
 use crate::errors::{count, in_range, invalid, raise};
+use crate::json::{from_fields, from_json};
 use crate::reader::Reader;
 use crate::request::{Optional, borrowed, parse_filter, warn_of_filter};
 use crate::writer::Writer;
+
+/// So many items are still in the cache when they are converted.
+const ITEMS_AT_ONCE: usize = 1024;
 
 /// A parsed filter, or none.
 #[pyclass(frozen, module = "mv_index._native")]
@@ -40,12 +44,21 @@ impl Condition {
         reader: &Reader,
         after: Option<&str>,
         #[pyo3(from_py_with = in_range)] limit: Option<i64>,
-    ) -> PyResult<Bound<'py, PyAny>> {
+    ) -> PyResult<Bound<'py, PyList>> {
         let limit = limit.map_or(Ok(usize::MAX), |limit| count("limit", limit))?;
-        let items = || -> mv_index::Result<Value> {
-            reader.index.items(self.0.as_ref(), after, limit)?.map(|item| Ok(item?.to_json())).collect()
-        };
-        from_json(py, &py.detach(items).map_err(raise)?)
+        let mut items = py.detach(|| reader.index.items(self.0.as_ref(), after, limit)).map_err(raise)?;
+        let (found, class) = (PyList::empty(py), py.import("mv_index._results")?.getattr("Item")?);
+        loop {
+            let part: mv_index::Result<Vec<Item>> = py.detach(|| items.by_ref().take(ITEMS_AT_ONCE).collect());
+            let part = part.map_err(raise)?;
+            if part.is_empty() {
+                return Ok(found);
+            }
+            for Item { id, metadata, passages, .. } in part {
+                found.append(class.call1((id, from_fields(py, &metadata)?, passages))?)?;
+            }
+            py.check_signals()?;
+        }
     }
 
     /// Applies each pair of ids and JSON changes.

@@ -7,10 +7,8 @@ use mv_index::{Index, KeywordStatistics, Keywords, SearchOptions};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
-use crate::arrays::with_documents;
 use crate::errors::{invalid, raise, warn};
 use crate::hit::Hit;
-use crate::reader::Reader;
 use crate::request::{Optional, Request};
 
 fn parse_statistics(json: &str) -> PyResult<KeywordStatistics> {
@@ -59,25 +57,19 @@ impl Words {
         texts.iter().try_for_each(|text| Keywords { weight, ..Keywords::new(text) }.validate()).map_err(raise)?;
         Ok(Self { texts, weight, statistics: statistics.iter().map(of_all).collect::<PyResult<_>>()? })
     }
-
-    /// One shard's statistics for each query, as JSON.
-    fn statistics(
-        &self,
-        reader: &Bound<'_, Reader>,
-        queries: Vec<Bound<'_, PyAny>>,
-        request: &Request,
-    ) -> PyResult<Vec<String>> {
-        let index = &reader.get().index;
-        let of_one = |(query, text): (&&[f32], &Arc<str>)| {
-            statistics_json(request.with_options(|options| index.keyword_statistics(query, text, options)))
-        };
-        with_documents(&queries, |queries| reader.py().detach(|| queries.iter().zip(&self.texts).map(of_one).collect()))
-    }
 }
 
 impl Words {
     pub(crate) fn of_query(&self, at: usize) -> Option<Keywords<'_>> {
         Some(Keywords { text: self.texts.get(at)?, weight: self.weight, statistics: self.statistics.get(at) })
+    }
+
+    /// One shard's statistics for each query, as JSON.
+    pub(crate) fn statistics(&self, index: &Index, queries: &[&[f32]], request: &Request) -> PyResult<Vec<String>> {
+        let of_one = |(query, text): (&&[f32], &Arc<str>)| {
+            statistics_json(request.with_options(|options| index.keyword_statistics(query, text, options)))
+        };
+        queries.iter().zip(&self.texts).map(of_one).collect()
     }
 
     /// A hit of the query at this position.

@@ -6,11 +6,13 @@ mod arrays;
 mod errors;
 mod hit;
 mod items;
+mod json;
 mod keywords;
 #[cfg(feature = "text")]
 mod model;
 mod reader;
 mod request;
+mod signals;
 mod similar;
 mod similarity;
 #[cfg(feature = "text")]

@@ -11,9 +11,10 @@ use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
 
-use crate::arrays::{Array, from_json, with_documents};
+use crate::arrays::{Array, with_documents};
 use crate::errors::{count, counting_from, in_range, raise};
 use crate::hit::{Hit, hits};
+use crate::json::from_json;
 use crate::keywords::{Words, one_query};
 use crate::request::{Optional, Request, borrowed, id_list};
 use crate::watch::{Watch, run_abandonable};
@@ -258,6 +259,16 @@ impl Reader {
         let progress = watch.progress();
         let measure = |queries: &[&[f32]]| watch.run(py, || self.index.measure_recall(queries, k, ef, &progress));
         from_json(py, &with_documents(&queries, measure)?.to_json())
+    }
+
+    fn _keyword_statistics(
+        &self,
+        py: Python<'_>,
+        queries: Vec<Bound<'_, PyAny>>,
+        request: &Request,
+        words: &Words,
+    ) -> PyResult<Vec<String>> {
+        with_documents(&queries, |queries| py.detach(|| words.statistics(&self.index, queries, request)))
     }
 
     fn _info<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

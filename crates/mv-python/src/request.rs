@@ -5,9 +5,10 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 use serde_json::Value;
 
-use crate::arrays::{Array, from_json, inputs};
+use crate::arrays::{Array, inputs};
 use crate::errors::{count, in_range, invalid, raise, warn, wrong_type};
-use crate::watch::INTERRUPTIBLE;
+use crate::json::from_json;
+use crate::signals::INTERRUPTIBLE;
 
 /// An argument that may be None.
 pub(crate) type Optional<'a, 'py> = Option<&'a Bound<'py, PyAny>>;

@@ -7,9 +7,9 @@ use mv_index::text::{self, Per, Question, SyncOptions, Text, TextHit};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
-use crate::arrays::from_json;
 use crate::errors::{count, in_range, raise, warn};
 use crate::hit::Hit;
+use crate::json::from_json;
 use crate::keywords::Words;
 use crate::model::{Model, length};
 use crate::reader::Reader;

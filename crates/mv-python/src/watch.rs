@@ -1,9 +1,8 @@
 //! Long calls: they give up the GIL, obey Ctrl-C, and show progress on a terminal.
 
-use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -11,28 +10,11 @@ use mv_index::{Progress, Stage};
 use pyo3::prelude::*;
 
 use crate::errors::raise;
+use crate::signals::check_signals;
 
 const POLL: Duration = Duration::from_millis(50);
 /// Work that ends sooner than this shows nothing.
 const QUIET: Duration = Duration::from_millis(500);
-
-fn check_signals() -> PyResult<()> {
-    Python::try_attach(|py| py.check_signals()).unwrap_or(Ok(()))
-}
-
-thread_local! {
-    /// What a signal's handler raised during a search on this thread.
-    static INTERRUPTION: Cell<Option<PyErr>> = const { Cell::new(None) };
-}
-
-/// Cancels a long search on the calling thread at Ctrl-C. Most searches are too short to be worth a thread.
-pub(crate) static INTERRUPTIBLE: LazyLock<Progress> =
-    LazyLock::new(|| Progress::new(|_, _, _| check_signals().map_err(|error| INTERRUPTION.set(Some(error))).is_ok()));
-
-/// The exception that [`INTERRUPTIBLE`] has cancelled a search for.
-pub(crate) fn interruption() -> Option<PyErr> {
-    INTERRUPTION.take()
-}
 
 /// Runs work that changes nothing and cannot be stopped. After Ctrl-C it is left to finish unseen.
 pub(crate) fn run_abandonable<T: Send + 'static>(

@@ -6,11 +6,10 @@ hits = index.search(query, k=10)
 """
 
 from ._index import Index
-from ._items import Item
 from ._model import Model, Ranked
 from ._native import VERSION as __version__
 from ._native import Hit, edge_weight
-from ._results import Document, Info, Match, Recall, Reported, SearchReport
+from ._results import Document, Info, Item, Match, Recall, Reported, SearchReport
 from ._similarity import maxsim, usim
 from ._text import Location, Skipped, Synced
 from .errors import (

@@ -1,12 +1,12 @@
 """The calls that take ids or a filter. A text is one item with all its passages, and so is any other document."""
 
 from collections.abc import Iterable, Mapping, Sized
-from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar, cast
 
 from ._inputs import After, Ids, as_ids, is_listing
 from ._json import to_json
 from ._native import Condition, Hit, Request, similar
+from ._results import Item
 from ._writes import Writable
 from .errors import InputTypeError, InvalidInputError
 
@@ -15,16 +15,6 @@ Update: TypeAlias = tuple[list[str] | None, str]
 """Ids, or None for all that pass a filter, and their changes as JSON."""
 
 _Found = TypeVar("_Found", bound=int | Sized)
-
-
-@dataclass(frozen=True)
-class Item:
-    """A text or a document, without its vectors."""
-
-    id: str
-    metadata: dict[str, Any]
-    passages: list[str] = field(default_factory=list)
-    """A text's passages in order; none for a document without a text."""
 
 
 def as_updates(ids: Ids | None, metadata: Changes | None) -> list[Update]:
@@ -63,7 +53,7 @@ class ItemCalls(Writable):
         """The same with their metadata and texts: at most `limit`, starting behind the id `after`."""
         condition = Condition(filter, params)
         found = condition.items(self, None if after is None else as_ids([after])[0], limit)
-        return self._advised(condition, [Item(**fields) for fields in found])
+        return self._advised(condition, found)
 
     def update(
         self,

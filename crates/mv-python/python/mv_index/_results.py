@@ -1,6 +1,6 @@
 """What calls return, other than hits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
@@ -112,3 +112,13 @@ class Info(TypedDict):
     tuned: bool
     """Whether that was measured on queries given to `tune`."""
     simd: str
+
+
+@dataclass(frozen=True)
+class Item:
+    """A text or a document, without its vectors."""
+
+    id: str
+    metadata: dict[str, Any]
+    passages: list[str] = field(default_factory=list)
+    """A text's passages in order; none for a document without a text."""

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from itertools import chain, islice
 
 from .._inputs import Ids, as_ids, params_json
-from .._items import Changes, Item, Update, as_updates
+from .._items import Changes, Update, as_updates
 from .._native import Condition, check_changes
+from .._results import Item
 from ._actors import Actors
 from ._layout import Layout
 from ._shard import Where
@@ -45,7 +46,7 @@ class ShardedItems:
         """As `Index.items`."""
         start = None if after is None else as_ids([after])[0]
         lists = self._actors.read("items", self._actors.to_all(as_where(filter, params), start, limit))
-        return [Item(**fields) for fields in islice(heapq.merge(*lists, key=lambda fields: fields["id"]), limit)]
+        return list(islice(heapq.merge(*lists, key=lambda item: item.id), limit))
 
     def update(
         self,

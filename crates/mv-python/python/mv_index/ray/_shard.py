@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._items import Update
 from .._native import Condition, Request, Words, similar, similar_to
-from .._results import Document
+from .._results import Document, Item
 from ._packed import PackedDocuments, PackedHits, PackedVectors
 from ._tickets import TicketedIndex
 
@@ -44,7 +44,7 @@ class Shard:
     def ids(self, where: Where) -> list[str]:
         return Condition(*where).ids(self._index)
 
-    def items(self, where: Where, after: str | None, limit: int | None) -> list[dict[str, Any]]:
+    def items(self, where: Where, after: str | None, limit: int | None) -> list[Item]:
         return Condition(*where).items(self._index, after, limit)
 
     def get(self, id: str) -> object:
@@ -54,7 +54,7 @@ class Shard:
         return self._index.similarity_map(query, id) if id in self._index else None
 
     def keyword_statistics(self, queries: PackedVectors, options: dict[str, Any], keywords: list[str]) -> list[str]:
-        return Words(keywords, None).statistics(self._index, queries.unpack(), Request(subset=None, **options))
+        return self._index._keyword_statistics(queries.unpack(), Request(subset=None, **options), Words(keywords, None))
 
     def search(
         self, queries: PackedVectors, options: dict[str, Any], subset: list[str] | None, shared: SharedWords | None
