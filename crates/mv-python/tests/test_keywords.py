@@ -72,16 +72,16 @@ def test_a_page_goes_on_from_its_hit_after_scores_have_moved(create):
 
 def test_ready_made_vectors_answer_questions_like_any_text(texts, create):
     model = mv_index.Model(texts.model)
-    documents = ["Café, playing dog under a moon.", "The sea. " * 100 + "Café.", "Tea."]
+    documents = ["Café, playing dog under a moon.", "The sea. " * 100 + "Playing.", "Tea."]
     ready = mv_index.Index.open(create(model.dim).path, model=model)
     ready.add(list("abc"), model.encode_documents(documents), texts=documents)
     texts.add_texts("a", documents[0])
     assert ready.search("moon play cafe", 1) == texts.search("moon play cafe", 1)
-    assert marked(ready.search("cafe", subset="b")[0]) == ["Café"]
+    assert marked(ready.search("play", subset="b")[0]) == ["Playing"]
 
     # These rows are not the text's tokens, so only the question's own words are marked.
-    ready.add("a", model.encode_documents("The cafe and the moon.")[0], texts=documents[0])
-    assert marked(ready.search("moon cafe", subset="a")[0]) == ["moon"]
+    ready.add("a", model.encode_documents("The play and the moon.")[0], texts=documents[0])
+    assert marked(ready.search("moon play cafe", subset="a")[0]) == ["Café", "moon"]
 
 
 def test_a_question_brings_its_own_keywords_and_each_text_comes_once(texts):
