@@ -1,7 +1,7 @@
 //! Finding the best nodes, by a walk or by a scan: whichever costs less.
 //!
 //! A walk meets `1 / share` nodes for each that it may keep, so under a filter it can cost far more than scoring all
-//! that pass. Costs here are counted in scores.
+//! that pass. Costs here are counted in a scan's scores.
 
 use crate::candidate::Candidate;
 use crate::error::or_panic;
@@ -15,6 +15,8 @@ use crate::{AbstractEstimator, Error, Hnsw, Mode, Neighbour, Storage};
 const ASKING_COST: f32 = 1.0 / 32.0;
 /// The share of a node's slots that lead a walk to nodes which it has not scored yet.
 const FRESH_SHARE: f32 = 0.25;
+/// What a score costs a walk, which reads codes out of order, and links too.
+const WALKING_COST: f32 = 2.0;
 /// Keeping a beam of so many candidates in order doubles the cost of each score.
 const COSTLY_BEAM: f32 = 1024.0;
 /// A sample of the filter ends at so many matches, which gives their share to within a quarter,
@@ -23,6 +25,8 @@ const SAMPLED_MATCHES: usize = 16;
 const NODES_PER_SAMPLED: usize = 16;
 /// A scan scores so many nodes at a time.
 const BATCH: usize = 32;
+/// A scan selects its best only when that drops so many.
+const LEAST_DROPPED: usize = 128;
 
 impl<E: AbstractEstimator, S: Storage> Hnsw<E, S> {
     /// The `k` nodes most similar to `query`, best first, from a beam of width `ef`.
@@ -164,7 +168,7 @@ impl<E: AbstractEstimator, F: Fn(u32) -> bool> Search<'_, E, F> {
             self.estimator.compare_many(&self.query, &self.arrays.codes, &batch, &mut scores[..batch.len()]);
             best.extend(batch.iter().zip(scores).map(|(node, score)| Candidate::new(*node, score)));
             // Each selection drops at least half, so together they take linear time.
-            if best.len() / 2 >= k.max(4 * BATCH) {
+            if best.len() / 2 >= k.max(LEAST_DROPPED) {
                 keep_best(&mut best);
             }
         }
@@ -175,7 +179,7 @@ impl<E: AbstractEstimator, F: Fn(u32) -> bool> Search<'_, E, F> {
 }
 
 fn walk_cost(scores: f32, beam: f32) -> f32 {
-    scores * (1.0 + beam / COSTLY_BEAM)
+    scores * WALKING_COST * (1.0 + beam / COSTLY_BEAM)
 }
 
 impl<E: AbstractEstimator, F: Fn(u32) -> bool> Scorer for Search<'_, E, F> {

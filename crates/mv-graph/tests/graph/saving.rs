@@ -53,6 +53,7 @@ fn saving_keeps_a_link_and_the_permissions_of_the_file_behind_it() {
     std::fs::set_permissions(&file, PermissionsExt::from_mode(0o640)).unwrap();
     symlink(&file, &link).unwrap();
     graph_with_a_removal(9).save(&link).unwrap();
+    assert!(matches!(graph_with_a_removal(9).save(folder.path()), Err(Error::File { .. })));
     assert_eq!(Hnsw::<Encoder>::load(&file).unwrap().len(), 8);
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
@@ -133,6 +134,15 @@ fn graphs_of_the_first_release_load_and_can_be_changed() {
     assert_eq!(serde_json::to_string(&words).unwrap(), WORDS);
     let words = Hnsw::<SharedLetters>::view(saved(&words)).unwrap();
     assert_eq!((words.len(), words.code(words.search("sector", 1, 8)[0].node)), (7, Some(&b"vector"[..])));
+}
+
+#[cfg(target_endian = "little")]
+#[test]
+fn format_1_stays_as_it_is() {
+    let stored = include_bytes!("../fixtures/words-format-1.hnsw");
+    let words = Hnsw::<SharedLetters>::from_bytes(stored).unwrap();
+    assert_eq!(serde_json::to_string(&words).unwrap(), WORDS);
+    assert_eq!(saved(&words), stored);
 }
 
 #[test]
