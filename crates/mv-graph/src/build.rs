@@ -79,13 +79,15 @@ impl<E: AbstractEstimator> Builder<'_, E> {
     fn plan(&self, node: u32, query: &E::Query, guide: &impl Guide) -> Plan {
         let mut scorer = |nodes: &[u32], out: &mut [f32]| self.estimator.compare_many(query, self.codes, nodes, out);
         let top = self.links.entry().map_or(0, |entry| self.links.level(node).min(self.links.level(entry)));
-        let mut nearest = Vec::from_iter(Walk::descend(self.links, top, &mut scorer));
+        let mut hints = guide.hints(node, &|other| self.tree.holds(other));
+        hints.retain(|hint| self.tree.holds(*hint));
+        // Enough hints are a better start than a descent would find.
+        let descends = top > 0 || hints.len() < self.options.ef_construction;
+        let mut nearest = Vec::from_iter(descends.then(|| Walk::descend(self.links, top, &mut scorer)).flatten());
         let mut neighbours = vec![Vec::new(); top + 1];
         for layer in (0..=top).rev() {
             if layer == 0 {
-                nearest.extend(
-                    guide.hints(node, &|other| self.tree.holds(other)).iter().filter(|hint| self.tree.holds(**hint)),
-                );
+                nearest.append(&mut hints);
                 nearest.sort_unstable();
                 nearest.dedup();
             }

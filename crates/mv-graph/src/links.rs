@@ -87,7 +87,7 @@ impl<'a> Links<'a> {
 
     /// A node's slots on a layer, unused ones included.
     #[inline]
-    pub(crate) fn slots(&self, layer: usize, node: u32) -> &[u32] {
+    pub fn slots(&self, layer: usize, node: u32) -> &[u32] {
         let slots = if layer == 0 { &self.bottom } else { &self.upper[layer - 1].slots };
         self.slot_range(layer, node).and_then(|range| slots.get(range)).unwrap_or_default()
     }

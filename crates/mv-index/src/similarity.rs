@@ -4,10 +4,9 @@
 //! largest `sim(q, d)` for `d` in `D`. With `w = 1` and `gamma = 1` it is MaxSim.
 
 use mv_graph::Mode;
-use mv_kernels::{FloatLanes, LANES, Measure, Scores, active};
+use mv_kernels::{FloatLanes, LANES, Measure, active};
 use mv_quant::Precision;
 use rayon::prelude::*;
-use wide::{f32x4, f32x16};
 
 use crate::document::{Cleaned, clean};
 use crate::error::require;
@@ -117,50 +116,4 @@ fn both_ways(u: &[f32], v: &[f32], dim: usize, metric: Metric, total: impl Fn(&[
     let u = clean_document(u, dim, metric).map_err(|error| error.about("the first document"))?.vectors;
     let v = clean_document(v, dim, metric).map_err(|error| error.about("the second document"))?.vectors;
     Ok((total(&u, &v) / (u.len() / dim) as f32 + total(&v, &u) / (v.len() / dim) as f32) / 2.0)
-}
-
-/// The edge weight from one pass of a lane kernel, whose scores lie at `[block * rows + row]`. It overwrites them.
-pub(crate) fn edge_weight_of_scores(scores: &mut [Scores], lanes: usize) -> f32 {
-    let rows = scores.len() / lanes.div_ceil(LANES);
-    let greater = |a: &Scores, b: &Scores| -> Scores {
-        std::array::from_fn(|lane| if a[lane] > b[lane] { a[lane] } else { b[lane] })
-    };
-    let mut forward = 0.0;
-    for (block, first) in scores.chunks_exact_mut(rows).zip((0..).step_by(LANES)) {
-        let used = LANES.min(lanes - first);
-        forward += block.iter().fold([f32::MIN; LANES], |best, row| greater(&best, row))[..used].iter().sum::<f32>();
-        if used < LANES {
-            block.iter_mut().for_each(|row| row[used..].fill(f32::MIN));
-        }
-    }
-    let row_best = |row: usize| {
-        let best = scores[row..].iter().step_by(rows).fold([f32::MIN; LANES], |best, block| greater(&best, block));
-        greatest(&best)
-    };
-    (forward / lanes as f32 + (0..rows).map(row_best).sum::<f32>() / rows as f32) / 2.0
-}
-
-/// Raises each lane of `best` to its greatest score. Returns the sum of each row's greatest, with the lanes' `offsets`.
-///
-/// `scores` lie at `[block * rows + row]`.
-pub(crate) fn raise_both_ways(scores: &[Scores], offsets: &[Scores], best: &mut [Scores]) -> f32 {
-    let rows = scores.len() / best.len();
-    for (block, best) in scores.chunks_exact(rows).zip(best) {
-        *best = block.iter().fold(f32x16::from(*best), |best, row| best.fast_max((*row).into())).to_array();
-    }
-    let mut sum = 0.0;
-    for row in 0..rows {
-        let mut row_best = f32x16::splat(f32::NEG_INFINITY);
-        for (block, offsets) in offsets.iter().enumerate() {
-            row_best = row_best.fast_max(f32x16::from(scores[block * rows + row]) + f32x16::from(*offsets));
-        }
-        sum += greatest(&row_best.to_array());
-    }
-    sum
-}
-
-#[inline(always)]
-pub(crate) fn greatest(lanes: &Scores) -> f32 {
-    let [a, b, c, d]: [f32x4; 4] = bytemuck::must_cast(*lanes);
-    a.fast_max(b).fast_max(c.fast_max(d)).fast_reduce_max()
 }

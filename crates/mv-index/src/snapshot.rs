@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::document::clean;
 use crate::limits::MAX_QUERY_VECTORS;
-use crate::model::{Codec, Router};
+use crate::model::{Codec, Router, Stored};
 pub(crate) use crate::part::Part;
 use crate::part::Segment;
 use crate::storage::any_format::read_queries;
@@ -24,30 +24,6 @@ pub(crate) const RAW: u32 = 0;
 pub(crate) struct Address {
     pub(crate) part: u32,
     pub(crate) doc: u32,
-}
-
-/// A document's codes, and what made them.
-#[derive(Clone, Copy)]
-pub(crate) struct Stored<'a> {
-    pub(crate) number: u32,
-    pub(crate) codec: &'a Codec,
-    pub(crate) codes: &'a [u8],
-}
-
-impl<'a> Stored<'a> {
-    pub(crate) fn rows(&self) -> usize {
-        self.codes.len() / self.codec.encoder.code_len()
-    }
-
-    /// At most `most` of its vectors, from `first` on.
-    pub(crate) fn window(self, first: usize, most: usize) -> Self {
-        let len = self.codec.encoder.code_len();
-        Self { codes: &self.codes[first * len..(first + most).min(self.rows()) * len], ..self }
-    }
-
-    pub(crate) fn decode(&self) -> std::borrow::Cow<'a, [f32]> {
-        self.codec.decode(self.codes)
-    }
 }
 
 /// The manifest's own values, apart from the files that it lists.

@@ -2,11 +2,14 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use mv_quant::Centroids;
+
 use crate::SearchOptions;
+use crate::model::Router;
 use crate::snapshot::Snapshot;
 use crate::storage::folder::Folder;
 use crate::storage::frame::ReadAhead;
-use crate::storage::residency::{fits_in_memory, hold_in_memory, is_worth_holding};
+use crate::storage::residency::{copy_to_huge_pages, fits_in_memory, hold_in_memory, is_worth_holding};
 
 /// A handle that has made this many searches is taken to go on.
 const SEARCHES_OF_A_SERVICE: usize = 32;
@@ -38,10 +41,23 @@ impl Warming {
 /// Holds the segments in memory if all of them fit. Each is decided on once.
 pub(crate) fn place(folder: &Folder, snapshot: &Snapshot) {
     let segments = || snapshot.parts.iter().map(|part| &part.segment);
-    for segment in segments().filter(|segment| is_worth_holding(&segment.frame)) {
+    for part in snapshot.parts.iter().filter(|part| is_worth_holding(&part.segment.frame)) {
+        let segment = &part.segment;
         let is_new = !segment.is_placed.load(Relaxed) && !segment.is_placed.swap(true, Relaxed);
         if is_new && fits_in_memory(segments().map(|segment| segment.frame.bytes().len()).sum()) {
             hold_in_memory(folder, segment.file, &segment.frame);
+            snapshot.router_of(part).into_iter().for_each(hold_centroids);
         }
+    }
+}
+
+fn hold_centroids(router: &Router) {
+    let centroids = router.codebook.centroids();
+    if router.held.get().is_none()
+        && let Some(levels) = copy_to_huge_pages(centroids.levels())
+        && let Ok(held) = Centroids::from_parts(centroids.dim(), levels, centroids.sizes().to_vec())
+    {
+        // Another thread may have been quicker.
+        let _ = router.held.set(held);
     }
 }

@@ -3,11 +3,14 @@
 //! A block holds, for each four coordinates, four signed bytes of each of 16 query vectors. A row's four levels are
 //! broadcast against it, so the maximum over rows is lane-wise.
 
-use wide::{f32x4, i8x16, i16x8, i16x16, i32x4, i32x8};
+use wide::f32x4;
 
+use crate::backend::dispatch;
 use crate::float_lanes::row_count;
+use crate::isa::Simd;
 use crate::packed::{middle, padded};
-use crate::{GROUP, LANES, Scores};
+use crate::select::greatest;
+use crate::{Backend, GROUP, LANES, ROUNDER, Scores, active};
 
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
@@ -32,6 +35,7 @@ pub struct ByteLanes {
 }
 
 /// How many coordinates are summed in 16 bits. Wider levels leave room for fewer.
+#[inline]
 pub(crate) fn run_length(bits: u8) -> usize {
     match bits {
         ..=5 => 128,
@@ -41,24 +45,71 @@ pub(crate) fn run_length(bits: u8) -> usize {
     }
 }
 
+/// The sums of the lanes that lie four apart.
+#[inline(always)]
+fn fold_to_four(values: Scores) -> f32x4 {
+    let [a, b, c, d]: [f32x4; 4] = bytemuck::must_cast(values);
+    (a + b) + (c + d)
+}
+
 /// The largest multiplier under which `vector` fits bytes, and no levels can overflow a 16-bit run.
-fn safe_gain(vector: &[f32], bits: u8) -> f32 {
-    let (mut largest, mut heaviest) = (f32x4::ZERO, 0f32);
-    for run in vector.chunks(run_length(bits)) {
-        let (mut above, mut below) = (f32x4::ZERO, f32x4::ZERO);
-        for four in run.as_chunks::<4>().0 {
-            let four = f32x4::from(*four);
-            above += four.fast_max(f32x4::ZERO);
-            below -= four.fast_min(f32x4::ZERO);
-            largest = largest.fast_max(four.abs());
+#[inline(always)]
+fn safe_gain<S: Simd>(simd: S, vector: &[Scores], bits: u8) -> f32 {
+    let zero = simd.splat(0.0);
+    let (mut largest, mut heaviest) = (zero, f32x4::ZERO);
+    // The first two of each four coordinates share a sum, and so do the last two.
+    let in_pairs = |four: f32x4| {
+        let [a, b, c, d] = four.to_array();
+        f32x4::from([a + b, a + b, c + d, c + d])
+    };
+    for run in vector.chunks(run_length(bits).div_ceil(LANES)) {
+        let (mut above, mut below) = (zero, zero);
+        for values in run {
+            let (values, negated) = (simd.load(values), simd.sub(zero, simd.load(values)));
+            above = simd.add(above, simd.max(values, zero));
+            below = simd.add(below, simd.max(negated, zero));
+            largest = simd.max(largest, simd.max(values, negated));
         }
-        for [a, b, c, d] in [above.to_array(), below.to_array()] {
-            heaviest = heaviest.max(a + b).max(c + d);
+        for sums in [simd.store(above), simd.store(below)] {
+            if run_length(bits) < LANES {
+                for four in bytemuck::must_cast::<_, [f32x4; 4]>(sums) {
+                    heaviest = heaviest.fast_max(in_pairs(four));
+                }
+            } else {
+                heaviest = heaviest.fast_max(in_pairs(fold_to_four(sums)));
+            }
         }
     }
     // Rounding can add a half for each of the run's coordinates that share a sum.
     let room = f32::from(i16::MAX) / (2.0 * middle(bits)) - run_length(bits) as f32 / 4.0;
-    (room / heaviest).min(127.0 / largest.to_array().into_iter().fold(0.0, f32::max)).min(1e36)
+    let [first, _, last, _] = heaviest.to_array();
+    (room / first.max(last)).min(127.0 / greatest(simd.store(largest))).min(1e36)
+}
+
+/// Rounds a padded vector into its `lane` of a block's steps. Returns the gain, and the sum of the bytes.
+#[inline(always)]
+fn round_into<S: Simd>(simd: S, vector: &[f32], bits: u8, lane: usize, steps: &mut [[Step; GROUP / 4]]) -> (f32, i32) {
+    let vector = vector.as_chunks::<LANES>().0;
+    let gain = safe_gain(simd, vector, bits);
+    let words: &mut [[[u32; LANES]; 4]] = bytemuck::cast_slice_mut(steps);
+    let mut totals = simd.splat(0.0);
+    for (values, words) in vector.iter().zip(words) {
+        let rounded = simd.add(simd.mul(simd.load(values), simd.splat(gain)), simd.splat(ROUNDER));
+        let rounded = simd.sub(rounded, simd.splat(ROUNDER));
+        totals = simd.add(totals, rounded);
+        // Flipping the top bit takes off the 128 that makes them unsigned.
+        let unsigned: [u32; 4] = bytemuck::must_cast(simd.to_bytes(simd.add(rounded, simd.splat(128.0))));
+        for (step, word) in words.iter_mut().zip(unsigned) {
+            step[lane % LANES] = word ^ 0x8080_8080;
+        }
+    }
+    (gain, fold_to_four(simd.store(totals)).reduce_add() as i32)
+}
+
+impl Backend {
+    fn round_lane(self, vector: &[f32], bits: u8, lane: usize, steps: &mut [[Step; GROUP / 4]]) -> (f32, i32) {
+        dispatch!(self, |simd| round_into(simd, vector, bits, lane, steps))
+    }
 }
 
 impl ByteLanes {
@@ -83,22 +134,11 @@ impl ByteLanes {
                 widened[..dim].copy_from_slice(vector);
                 vector = &widened;
             }
-            let gain = safe_gain(vector, bits);
-            let words: &mut [[[u32; LANES]; 4]] = bytemuck::cast_slice_mut(&mut steps[lane / LANES * groups..]);
-            let mut total = i32x8::ZERO;
-            for (sixteen, words) in vector.as_chunks::<16>().0.iter().zip(words) {
-                let fours: [f32x4; 4] = bytemuck::must_cast(*sixteen);
-                let rounded: [i32x8; 2] =
-                    bytemuck::must_cast::<[i32x4; 4], _>(fours.map(|x| (x * gain).fast_round_int()));
-                total += rounded[0] + rounded[1];
-                let shorts: i16x16 = bytemuck::must_cast(rounded.map(i16x8::from_i32x8_saturate));
-                let bytes: [u32; 4] = bytemuck::must_cast(i8x16::from_i16x16_saturate(shorts));
-                for (step, word) in words.iter_mut().zip(bytes) {
-                    step[lane % LANES] = word;
-                }
-            }
+            let steps = &mut steps[lane / LANES * groups..];
+            let (gain, total) = active().round_lane(vector, bits, lane, steps);
             let block = &mut blocks[lane / LANES];
-            (block.unit[lane % LANES], block.total[lane % LANES]) = (1.0 / gain, total.reduce_add() as f32 / gain);
+            block.unit[lane % LANES] = 1.0 / gain;
+            block.total[lane % LANES] = total as f32 / gain;
         }
         Self { steps, blocks, count, groups, bits }
     }

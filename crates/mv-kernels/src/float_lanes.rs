@@ -87,7 +87,7 @@ impl Backend {
 
     /// Writes every score, at `out[block * row_count + row]`.
     pub fn score_floats(self, query: &FloatLanes, rows: &[f32], out: &mut [Scores]) {
-        self.run_floats(query, rows, Keep { out, rows: rows.len() / query.dim });
+        self.run_floats(query, rows, Keep(out));
     }
 
     fn run_floats(self, query: &FloatLanes, rows: &[f32], mut sink: impl Sink) {
@@ -126,13 +126,12 @@ fn tiles<S: Simd, K: Sink, const L2: bool, const ROWS: usize>(simd: S, query: &F
         let mut block = 0;
         while block < query.blocks() {
             let columns = &columns[block * dim..];
-            let row = |offset: usize| (first + offset).min(count - 1);
             // Two blocks share each load of a row's number, where there are registers for their sums.
             if S::PANEL_BLOCKS == 2 && block + 1 < query.blocks() {
-                give(simd, score_tile::<S, L2, ROWS, 2>(simd, columns, tile, coming), block, row, sink);
+                give(simd, score_tile::<S, L2, ROWS, 2>(simd, columns, tile, coming), block, first..count, sink);
                 block += 2;
             } else {
-                give(simd, score_tile::<S, L2, ROWS, 1>(simd, columns, tile, coming), block, row, sink);
+                give(simd, score_tile::<S, L2, ROWS, 1>(simd, columns, tile, coming), block, first..count, sink);
                 block += 1;
             }
         }
@@ -180,12 +179,10 @@ fn give<S: Simd, const ROWS: usize, const BLOCKS: usize>(
     simd: S,
     scores: [[S::Floats; ROWS]; BLOCKS],
     first_block: usize,
-    row: impl Fn(usize) -> usize,
+    rows: std::ops::Range<usize>,
     sink: &mut impl Sink,
 ) {
     for (scores, block) in scores.iter().zip(first_block..) {
-        for (offset, scores) in scores.iter().enumerate() {
-            sink.take(simd, block, row(offset), *scores);
-        }
+        sink.take(simd, block, rows.clone(), *scores);
     }
 }

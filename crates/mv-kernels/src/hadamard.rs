@@ -20,6 +20,23 @@ impl Backend {
         }
         dispatch!(self, |simd| transform(simd, values.as_chunks_mut().0))
     }
+
+    /// Multiplies `values` by each stretch of `factors` in turn, and transforms them after each.
+    ///
+    /// # Panics
+    /// Unless the count of values is a power of two from [`LANES`] up.
+    pub fn hadamard_rounds(self, values: &mut [f32], factors: &[f32]) {
+        assert!(values.len().is_power_of_two() && values.len() >= LANES, "{} values make no rounds", values.len());
+        let (blocks, factors) = (values.as_chunks_mut().0, factors.as_chunks::<LANES>().0);
+        dispatch!(self, |simd| {
+            for factors in factors.chunks_exact(blocks.len()) {
+                for (block, factors) in blocks.iter_mut().zip(factors) {
+                    *block = simd.store(simd.mul(simd.load(block), simd.load(factors)));
+                }
+                transform(simd, blocks);
+            }
+        })
+    }
 }
 
 /// One stage inside a block. The constant indices compile to a shuffle.
@@ -34,18 +51,44 @@ fn stage<S: Simd, const SPAN: usize>(simd: S, values: S::Floats) -> S::Floats {
 }
 
 #[inline(always)]
-pub(crate) fn transform<S: Simd>(simd: S, blocks: &mut [Scores]) {
-    for block in blocks.iter_mut() {
+fn within_blocks<S: Simd>(simd: S, blocks: &mut [Scores]) {
+    for block in blocks {
         let values = stage::<S, 2>(simd, stage::<S, 1>(simd, simd.load(block)));
         *block = simd.store(stage::<S, 8>(simd, stage::<S, 4>(simd, values)));
     }
-    let mut span = 1;
+}
+
+#[inline(always)]
+fn butterfly<S: Simd>(simd: S, low: &Scores, high: &Scores) -> (Scores, Scores) {
+    let (low, high) = (simd.load(low), simd.load(high));
+    (simd.store(simd.add(low, high)), simd.store(simd.sub(low, high)))
+}
+
+/// The count of blocks is a power of two.
+#[inline(always)]
+pub(crate) fn transform<S: Simd>(simd: S, blocks: &mut [Scores]) {
+    // So many blocks stay in registers through their first stages.
+    const TOGETHER: usize = 8;
+    let (runs, rest) = blocks.as_chunks_mut::<TOGETHER>();
+    for run in runs {
+        let mut held = *run;
+        within_blocks(simd, &mut held);
+        for span in [1, 2, 4] {
+            for low in 0..TOGETHER {
+                if low & span == 0 {
+                    (held[low], held[low + span]) = butterfly(simd, &held[low], &held[low + span]);
+                }
+            }
+        }
+        *run = held;
+    }
+    within_blocks(simd, rest);
+    let mut span = if rest.is_empty() { TOGETHER } else { 1 };
     while span < blocks.len() {
         for run in blocks.chunks_exact_mut(2 * span) {
             let (lows, highs) = run.split_at_mut(span);
             for (low, high) in lows.iter_mut().zip(highs) {
-                let (a, b) = (simd.load(low), simd.load(high));
-                (*low, *high) = (simd.store(simd.add(a, b)), simd.store(simd.sub(a, b)));
+                (*low, *high) = butterfly(simd, low, high);
             }
         }
         span *= 2;

@@ -1,13 +1,9 @@
-//! MaxSim on integer levels: the one int8 kernel that every code width shares.
-
-use std::cell::RefCell;
+//! MaxSim on integer levels: the calls of the one int8 kernel that every code width shares.
 
 use crate::backend::dispatch;
-use crate::byte_lanes::run_length;
-use crate::isa::{PackedSimd, Simd};
-use crate::packed::{middle, unpack_row, with_bits};
-use crate::sink::{After, Keep, Raise, Round, Sink, Winner, with_rows};
-use crate::{Backend, ByteLanes, GROUP, LANES, LevelRow, Scores, TableRow};
+use crate::sink::{Keep, Raise, Round, Winner};
+use crate::tiles::{SPREAD, run, run_packed};
+use crate::{Backend, ByteLanes, LANES, LevelRow, Scores, TableRow};
 
 /// In each of these, `row(i)` gives row `i` of `count`, with levels of `bits` bits: at most the query's.
 impl Backend {
@@ -45,7 +41,7 @@ impl Backend {
         row: impl Fn(usize) -> LevelRow<'a>,
         out: &mut [Scores],
     ) {
-        dispatch!(self, |simd| run(simd, query, bits, count, &row, &mut Keep { out, rows: count }))
+        dispatch!(self, |simd| run(simd, query, bits, count, &row, &mut Keep(out)))
     }
 
     /// [`Backend::raise_levels`] for rows whose levels are still packed.
@@ -57,8 +53,8 @@ impl Backend {
         row: impl Fn(usize) -> LevelRow<'a>,
         best: &mut [Scores],
     ) {
-        LEVELS.with_borrow_mut(|levels| {
-            dispatch!(self, |simd| run_packed(simd, query, bits, count, &row, levels, &mut Raise(best)))
+        SPREAD.with_borrow_mut(|spread| {
+            dispatch!(self, |simd| run_packed(simd, query, bits, count, &row, spread, &mut Raise(best)))
         })
     }
 
@@ -71,9 +67,8 @@ impl Backend {
         row: impl Fn(usize) -> LevelRow<'a>,
         out: &mut [Scores],
     ) {
-        let mut sink = Keep { out, rows: count };
-        LEVELS.with_borrow_mut(|levels| {
-            dispatch!(self, |simd| run_packed(simd, query, bits, count, &row, levels, &mut sink))
+        SPREAD.with_borrow_mut(|spread| {
+            dispatch!(self, |simd| run_packed(simd, query, bits, count, &row, spread, &mut Keep(out)))
         })
     }
 
@@ -102,122 +97,5 @@ impl Backend {
         dispatch!(self, |simd| run(simd, query, bits, count, &row, &mut Winner(&mut winners)));
         let lanes = winners.into_iter().flat_map(|(scores, rows)| rows.map(f32::to_bits).into_iter().zip(scores));
         lanes.take(query.count).collect()
-    }
-}
-
-thread_local! {
-    /// Where packed rows are spread, a few at a time.
-    static LEVELS: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
-}
-
-#[inline(always)]
-fn run_packed<'a, S: Simd>(
-    simd: S,
-    query: &ByteLanes,
-    bits: u8,
-    count: usize,
-    row: &impl Fn(usize) -> LevelRow<'a>,
-    levels: &mut Vec<u8>,
-    sink: &mut impl Sink,
-) {
-    const BATCH: usize = 16;
-    let width = query.groups * GROUP;
-    levels.resize(levels.len().max(BATCH * width), 0);
-    let mut numbers = [[0.0; 3]; BATCH];
-    for first in (0..count).step_by(BATCH) {
-        let batch = BATCH.min(count - first);
-        with_bits!(bits, |BITS| for at in 0..batch {
-            let LevelRow { levels: packed, scale, shift, bias } = row(first + at);
-            unpack_row::<_, BITS>(simd.packed(), packed, &mut levels[at * width..][..width]);
-            numbers[at] = [scale, shift, bias];
-        });
-        let spread = |at: usize| {
-            let [scale, shift, bias] = numbers[at % BATCH];
-            LevelRow { levels: &levels[at * width..][..width], scale, shift, bias }
-        };
-        run(simd, query, bits, batch, &spread, &mut After { first, sink });
-    }
-}
-
-#[inline(always)]
-fn run<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>>(
-    simd: S,
-    query: &ByteLanes,
-    bits: u8,
-    count: usize,
-    row: &F,
-    sink: &mut K,
-) {
-    assert!(bits <= query.bits, "a query rounded for {} bits cannot meet {bits}-bit levels", query.bits);
-    if run_length(query.bits) < GROUP {
-        let middle = middle(bits) - S::Packed::FULL_OFFSET;
-        with_rows!(S::BYTE_ROWS, tiles::<S, K, F, EACH_STEP>(simd, query, middle, count, row, sink))
-    } else if run_length(query.bits) < query.groups * GROUP {
-        with_rows!(S::BYTE_ROWS, tiles::<S, K, F, EACH_RUN>(simd, query, middle(bits), count, row, sink))
-    } else {
-        with_rows!(S::BYTE_ROWS, tiles::<S, K, F, ONCE>(simd, query, middle(bits), count, row, sink))
-    }
-}
-
-// How often the 16-bit sums are flushed. Levels that may take all 8 bits need it at each step. Where once is enough,
-// knowing so frees the registers of the 32-bit sums.
-const EACH_STEP: u8 = 0;
-const EACH_RUN: u8 = 1;
-const ONCE: u8 = 2;
-
-#[inline(always)]
-fn tiles<'a, S: Simd, K: Sink, F: Fn(usize) -> LevelRow<'a>, const FLUSH: u8, const ROWS: usize>(
-    simd: S,
-    query: &ByteLanes,
-    middle: f32,
-    count: usize,
-    row: &F,
-    sink: &mut K,
-) {
-    let groups = query.groups;
-    let run_mask = run_length(query.bits).div_ceil(GROUP) - 1;
-    for first in (0..count).step_by(ROWS) {
-        let mut tile = [LevelRow::default(); ROWS];
-        for (offset, slot) in tile.iter_mut().enumerate() {
-            *slot = row((first + offset).min(count - 1));
-        }
-        let mut levels = [&[][..]; ROWS];
-        for (levels, row) in levels.iter_mut().zip(&tile) {
-            *levels = &row.levels.as_chunks::<GROUP>().0[..groups];
-        }
-        for (index, block) in query.blocks.iter().enumerate() {
-            let (mut sums, steps) = ([simd.no_sums(); ROWS], &query.steps[index * groups..][..groups]);
-            for group in 0..groups {
-                // Written out, since the loop's own instructions would crowd out a tenth of the work.
-                macro_rules! steps {
-                    ($($at:literal)+) => {$(
-                        for (sum, levels) in sums.iter_mut().zip(levels) {
-                            let (four, step) = (levels[group].as_chunks().0[$at], &steps[group][$at].0);
-                            *sum = simd.add_products(*sum, four, step, FLUSH == EACH_STEP);
-                            if FLUSH == EACH_STEP {
-                                *sum = simd.flush(*sum);
-                            }
-                        }
-                    )+};
-                }
-                steps!(0 1 2 3 4 5 6 7);
-                if FLUSH == EACH_RUN && group & run_mask == run_mask {
-                    for sum in &mut sums {
-                        *sum = simd.flush(*sum);
-                    }
-                }
-            }
-            let (unit, total) = (simd.load(&block.unit), simd.load(&block.total));
-            let centre = simd.mul(total, simd.splat(-middle));
-            for offset in 0..ROWS {
-                let LevelRow { scale, shift, bias, .. } = tile[offset];
-                let centred = simd.mul_add(simd.totals(simd.flush(sums[offset])), unit, centre);
-                let mut scores = simd.mul_add(centred, simd.splat(scale), simd.splat(bias));
-                if shift != 0.0 {
-                    scores = simd.mul_add(total, simd.splat(shift), scores);
-                }
-                sink.take(simd, index, (first + offset).min(count - 1), scores);
-            }
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod backend;
 mod bits;
+mod both_ways;
 mod byte_lanes;
 mod float_lanes;
 mod hadamard;
@@ -14,6 +15,7 @@ mod select;
 mod signs;
 mod sink;
 mod table;
+mod tiles;
 
 pub use backend::{Backend, UnknownBackend, active};
 pub use bits::Bits;
@@ -23,7 +25,7 @@ pub use isa::prefetch;
 pub use matrix::{Integers, Line, PANEL, TILE_ROWS};
 pub use packed::{ByteVector, LevelRow, pack, packed_len, padded};
 pub use pair::FloatKind;
-pub use select::MOST_TAKEN;
+pub use select::{MOST_TAKEN, greatest};
 pub use signs::{SignLine, SignTables, SignTerms, sign_block_lines, write_signs};
 pub use table::{Table, TableRow, lanes_at_least, nth_largest, ones};
 

@@ -148,11 +148,29 @@ impl Backend {
 }
 
 #[inline(always)]
-pub(crate) fn unpack_row<P: PackedSimd, const BITS: usize>(simd: P, packed: &[u8], levels: &mut [u8]) {
+fn unpack_row<P: PackedSimd, const BITS: usize>(simd: P, packed: &[u8], levels: &mut [u8]) {
     let levels = levels.as_chunks_mut::<GROUP>().0;
     let words = &packed.as_chunks::<4>().0.as_chunks::<BITS>().0[..levels.len()];
     for (group, out) in words.iter().zip(levels) {
         *out = bytemuck::must_cast(spread::<P, BITS>(simd, group.as_flattened()));
+    }
+}
+
+/// Spreads packed rows side by side: `tile[group][offset]` is that group of the row at that offset.
+#[inline(always)]
+pub(crate) fn spread_tile<P: PackedSimd, const BITS: usize, const ROWS: usize>(
+    simd: P,
+    rows: [&[u8]; ROWS],
+    tile: &mut [[[u8; GROUP]; ROWS]],
+) {
+    let mut packed = [&[][..]; ROWS];
+    for (packed, row) in packed.iter_mut().zip(rows) {
+        *packed = &row[..tile.len() * 4 * BITS].as_chunks::<4>().0.as_chunks::<BITS>().0[..tile.len()];
+    }
+    for group in 0..tile.len() {
+        for offset in 0..ROWS {
+            tile[group][offset] = bytemuck::must_cast(spread::<P, BITS>(simd, packed[offset][group].as_flattened()));
+        }
     }
 }
 

@@ -39,7 +39,7 @@ fn threshold<S: Simd>(simd: S, scores: &[Scores], count: usize, floor: f32) -> f
         let negated = simd.sub(simd.splat(0.0), *row);
         lowest = simd.select_greater(*row, simd.splat(f32::MIN), simd.max(lowest, negated), lowest);
     }
-    let (mut low, mut high) = (floor.max(-largest(simd.store(lowest))), largest(simd.store(highest)));
+    let (mut low, mut high) = (floor.max(-greatest(simd.store(lowest))), greatest(simd.store(highest)));
     if reaching(simd, folded, low) < count {
         return floor;
     }
@@ -60,14 +60,11 @@ fn reaching<S: Simd>(simd: S, rows: &[S::Floats], least: f32) -> usize {
     count
 }
 
+/// The greatest of the lanes.
 #[inline(always)]
-fn largest(mut values: Scores) -> f32 {
-    for half in [8, 4, 2, 1] {
-        for at in 0..half {
-            values[at] = if values[at + half] > values[at] { values[at + half] } else { values[at] };
-        }
-    }
-    values[0]
+pub fn greatest(lanes: Scores) -> f32 {
+    let [a, b, c, d]: [wide::f32x4; 4] = bytemuck::must_cast(lanes);
+    a.fast_max(b).fast_max(c.fast_max(d)).fast_reduce_max()
 }
 
 #[inline(always)]

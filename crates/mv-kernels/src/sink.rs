@@ -1,26 +1,32 @@
-//! What a lane kernel does with each row's scores.
+//! What a lane kernel does with its scores.
 
-use bytemuck::must_cast as cast;
-use wide::{f32x4, i16x8, i32x8, u8x16};
+use std::ops::Range;
 
 use crate::isa::Simd;
 use crate::{Scores, TableRow};
 
-/// Takes one block's scores, row by row. The last row may come more than once.
+/// Takes one block's scores, a tile of rows at a time.
 pub(crate) trait Sink {
-    fn take<S: Simd>(&mut self, simd: S, block: usize, row: usize, scores: S::Floats);
+    /// `tile` has the first of `rows`. If those are fewer, the last is repeated.
+    fn take<S: Simd, const ROWS: usize>(&mut self, simd: S, block: usize, rows: Range<usize>, tile: [S::Floats; ROWS]);
+}
+
+/// Where the row at `offset` of a tile belongs.
+#[inline(always)]
+fn row_at(rows: &Range<usize>, offset: usize) -> usize {
+    (rows.start + offset).min(rows.end - 1)
 }
 
 /// Keeps every score, at `[block * rows + row]`.
-pub(crate) struct Keep<'a> {
-    pub(crate) out: &'a mut [Scores],
-    pub(crate) rows: usize,
-}
+pub(crate) struct Keep<'a>(pub(crate) &'a mut [Scores]);
 
 impl Sink for Keep<'_> {
     #[inline(always)]
-    fn take<S: Simd>(&mut self, simd: S, block: usize, row: usize, scores: S::Floats) {
-        self.out[block * self.rows + row] = simd.store(scores);
+    fn take<S: Simd, const ROWS: usize>(&mut self, simd: S, block: usize, rows: Range<usize>, tile: [S::Floats; ROWS]) {
+        let out = &mut self.0[block * rows.end..][..rows.end];
+        for offset in 0..ROWS {
+            out[row_at(&rows, offset)] = simd.store(tile[offset]);
+        }
     }
 }
 
@@ -29,8 +35,12 @@ pub(crate) struct Raise<'a>(pub(crate) &'a mut [Scores]);
 
 impl Sink for Raise<'_> {
     #[inline(always)]
-    fn take<S: Simd>(&mut self, simd: S, block: usize, _: usize, scores: S::Floats) {
-        self.0[block] = simd.store(simd.max(scores, simd.load(&self.0[block])));
+    fn take<S: Simd, const ROWS: usize>(&mut self, simd: S, block: usize, _: Range<usize>, tile: [S::Floats; ROWS]) {
+        let mut best = simd.load(&self.0[block]);
+        for scores in tile {
+            best = simd.max(scores, best);
+        }
+        self.0[block] = simd.store(best);
     }
 }
 
@@ -39,11 +49,15 @@ pub(crate) struct Winner<'a>(pub(crate) &'a mut [(Scores, Scores)]);
 
 impl Sink for Winner<'_> {
     #[inline(always)]
-    fn take<S: Simd>(&mut self, simd: S, block: usize, row: usize, scores: S::Floats) {
-        let (best, rows) = &mut self.0[block];
-        let row = simd.splat(f32::from_bits(row as u32));
-        *rows = simd.store(simd.select_greater(scores, simd.load(best), row, simd.load(rows)));
-        *best = simd.store(simd.max(scores, simd.load(best)));
+    fn take<S: Simd, const ROWS: usize>(&mut self, simd: S, block: usize, rows: Range<usize>, tile: [S::Floats; ROWS]) {
+        let (mut best, mut winners) = (simd.load(&self.0[block].0), simd.load(&self.0[block].1));
+        for (offset, &scores) in tile.iter().enumerate() {
+            // A repeated row is no better than itself, so its number does not matter.
+            let row = simd.splat(f32::from_bits((rows.start + offset) as u32));
+            winners = simd.select_greater(scores, best, row, winners);
+            best = simd.max(scores, best);
+        }
+        self.0[block] = (simd.store(best), simd.store(winners));
     }
 }
 
@@ -56,26 +70,12 @@ pub(crate) struct Round<'a> {
 
 impl Sink for Round<'_> {
     #[inline(always)]
-    fn take<S: Simd>(&mut self, simd: S, _: usize, row: usize, scores: S::Floats) {
-        let steps = simd.mul(simd.sub(scores, simd.load(self.low)), simd.load(self.gain));
-        let [a, b, c, d]: [f32x4; 4] = cast(simd.store(steps));
-        let halves: [i32x8; 2] = cast([a.fast_round_int(), b.fast_round_int(), c.fast_round_int(), d.fast_round_int()]);
-        self.out[row] =
-            u8x16::narrow_i16x8(i16x8::from_i32x8_saturate(halves[0]), i16x8::from_i32x8_saturate(halves[1]))
-                .to_array();
-    }
-}
-
-/// Passes rows on as if `first` others had come before them.
-pub(crate) struct After<'a, K> {
-    pub(crate) first: usize,
-    pub(crate) sink: &'a mut K,
-}
-
-impl<K: Sink> Sink for After<'_, K> {
-    #[inline(always)]
-    fn take<S: Simd>(&mut self, simd: S, block: usize, row: usize, scores: S::Floats) {
-        self.sink.take(simd, block, self.first + row, scores);
+    fn take<S: Simd, const ROWS: usize>(&mut self, simd: S, _: usize, rows: Range<usize>, tile: [S::Floats; ROWS]) {
+        let (low, gain) = (simd.load(self.low), simd.load(self.gain));
+        let out = &mut self.out[..rows.end];
+        for offset in 0..ROWS {
+            out[row_at(&rows, offset)] = simd.to_bytes(simd.mul(simd.sub(tile[offset], low), gain));
+        }
     }
 }
 

@@ -1,11 +1,23 @@
 //! Tables of byte scores, with one row per centroid and one lane per query vector.
 //!
-//! A row is 16 bytes, which every processor handles in one register, so `wide` serves all back ends here.
+//! A row is 16 bytes, which every processor handles in one register.
+
+use std::cell::RefCell;
 
 use bytemuck::must_cast as cast;
-use wide::{i8x16, i16x8, u8x16};
+use wide::{i16x8, u8x16};
 
-use crate::LANES;
+use crate::backend::dispatch;
+use crate::isa::Simd;
+use crate::{Backend, LANES};
+
+/// Rows that are looked up together.
+const CHUNK: usize = 8;
+
+thread_local! {
+    /// A document's rows, side by side.
+    static GATHERED: RefCell<Vec<[u8x16; CHUNK]>> = const { RefCell::new(Vec::new()) };
+}
 
 /// One byte score for each lane of a block.
 pub type TableRow = [u8; LANES];
@@ -36,13 +48,13 @@ impl<'a> Table<'a> {
         move |id| &rows[usize::from(slots[(*id).into() as usize & id_mask]) & slot_mask]
     }
 
-    /// Gives `take` the rows of `N` ids at a time. The last id fills up the last `N`, which spares a loop of
+    /// Gives `take` the rows of [`CHUNK`] ids at a time. The last id fills up the last of them, which spares a loop of
     /// unpredictable length.
     #[inline(always)]
-    fn for_each_chunk<Id: Copy + Into<u32>, const N: usize>(&self, ids: &[Id], mut take: impl FnMut([u8x16; N])) {
+    fn for_each_chunk<Id: Copy + Into<u32>>(&self, ids: &[Id], mut take: impl FnMut([u8x16; CHUNK])) {
         let Some(last) = ids.len().checked_sub(1) else { return };
         let row_of = self.lookup();
-        let (chunks, rest) = ids[..last].as_chunks::<N>();
+        let (chunks, rest) = ids[..last].as_chunks::<CHUNK>();
         for chunk in chunks {
             take(std::array::from_fn(|at| u8x16::from(*row_of(&chunk[at]))));
         }
@@ -50,38 +62,15 @@ impl<'a> Table<'a> {
     }
 
     /// The lane-wise maximum of the rows of `ids`.
-    #[inline]
+    #[inline(always)]
     pub fn maximum<Id: Copy + Into<u32>>(&self, ids: &[Id]) -> TableRow {
         let mut best = u8x16::ZERO;
         self.for_each_chunk(
             ids,
             #[inline(always)]
-            |[a, b, c, d, e, f, g, h]| best = best.max(a.max(b).max(c.max(d)).max(e.max(f).max(g.max(h)))),
+            |rows| best = best.max(maximum_of(rows)),
         );
         best.to_array()
-    }
-
-    /// Appends the positions in `ids` whose row exceeds `floor` in some lane.
-    #[inline]
-    pub fn exceeding<Id: Copy + Into<u32>>(&self, ids: &[Id], floor: &TableRow, out: &mut Vec<u32>) {
-        // Narrowing with saturation leaves a zero only where all was zero.
-        let halve = |a: u8x16, b: u8x16| -> u8x16 { cast(i8x16::from_i16x16_saturate(cast([a, b]))) };
-        let floor = u8x16::from(*floor);
-        // Which rows pass cannot be predicted, so they are gathered in a word first.
-        for (ids, first) in ids.chunks(64).zip((0..).step_by(64)) {
-            let (mut word, mut done) = (0u64, 0);
-            self.for_each_chunk(
-                ids,
-                #[inline(always)]
-                |rows| {
-                    let [a, b, c, d, e, f, g, h] = rows.map(|row| row.saturating_sub(floor));
-                    let pairs = halve(halve(halve(a, b), halve(c, d)), halve(halve(e, f), halve(g, h)));
-                    word |= u64::from(!halve(pairs, pairs).simd_eq(u8x16::ZERO).to_bitmask() as u8) << done;
-                    done += 8;
-                },
-            );
-            out.extend(ones(word & u64::MAX >> (64 - ids.len())).map(|at| first + at));
-        }
     }
 
     /// The sum of a row's lanes, each times its weight.
@@ -91,6 +80,70 @@ impl<'a> Table<'a> {
         let row = u8x16::from(row);
         (i16x8::from_u8x16_low(row).dot(first) + i16x8::from_u8x16_high(row).dot(second)).reduce_add()
     }
+}
+
+impl Backend {
+    /// Appends the positions of the `rows` that exceed `floor` in some lane.
+    pub fn exceeding(self, rows: &[TableRow], floor: &TableRow, out: &mut Vec<u32>) {
+        dispatch!(self, |simd| note_exceeding(simd, rows, rows.len(), floor, out))
+    }
+
+    /// Appends the positions in `ids` whose row, in some lane, exceeds what `floor` makes of their [`Table::maximum`].
+    pub fn near_maximum<Id: Copy + Into<u32>>(
+        self,
+        table: Table,
+        ids: &[Id],
+        floor: impl Fn(TableRow) -> TableRow,
+        out: &mut Vec<u32>,
+    ) {
+        GATHERED.with_borrow_mut(|gathered| {
+            let chunks = ids.len().div_ceil(CHUNK);
+            gathered.resize(gathered.len().max(chunks), [u8x16::ZERO; CHUNK]);
+            dispatch!(self, |simd| {
+                let best = gather(table, ids, &mut gathered[..chunks]);
+                note_exceeding(simd, bytemuck::cast_slice(&gathered[..chunks]), ids.len(), &floor(best), out)
+            })
+        })
+    }
+}
+
+/// Copies the rows of `ids`, and returns their maximum.
+#[inline(always)]
+fn gather<Id: Copy + Into<u32>>(table: Table, ids: &[Id], gathered: &mut [[u8x16; CHUNK]]) -> TableRow {
+    let (mut best, mut places) = (u8x16::ZERO, gathered.iter_mut());
+    table.for_each_chunk(
+        ids,
+        #[inline(always)]
+        |rows| {
+            best = best.max(maximum_of(rows));
+            if let Some(place) = places.next() {
+                *place = rows;
+            }
+        },
+    );
+    best.to_array()
+}
+
+/// Rows past `count` only fill up the last chunk.
+#[inline(always)]
+fn note_exceeding<S: Simd>(simd: S, rows: &[TableRow], count: usize, floor: &TableRow, out: &mut Vec<u32>) {
+    const WORD: usize = u64::BITS as usize;
+    // Which rows pass cannot be predicted, so they are marked in a word first.
+    for (rows, first) in rows.chunks(WORD).zip((0..).step_by(WORD)) {
+        let (chunks, rest) = rows.as_chunks::<CHUNK>();
+        let mut word =
+            rest.iter().rev().fold(0, |word, row| word << 1 | u64::from(lanes_at_least(floor, row) != u16::MAX));
+        for rows in chunks.iter().rev() {
+            word = word << CHUNK | u64::from(simd.rows_exceeding(cast(*rows), floor));
+        }
+        let used = u64::MAX >> WORD.saturating_sub(count - first);
+        out.extend(ones(word & used).map(|at| first as u32 + at));
+    }
+}
+
+#[inline(always)]
+fn maximum_of([a, b, c, d, e, f, g, h]: [u8x16; CHUNK]) -> u8x16 {
+    a.max(b).max(c.max(d)).max(e.max(f).max(g.max(h)))
 }
 
 #[inline(always)]

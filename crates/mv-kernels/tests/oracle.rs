@@ -160,16 +160,51 @@ proptest! {
     }
 
     #[test]
+    fn hadamard_rounds(values in (4..9u32).prop_flat_map(|log| vec(-1f32..1.0, 3 << log))) {
+        let (values, factors) = values.split_at(values.len() / 3);
+        for simd in Backend::available() {
+            let (mut found, mut expected) = (values.to_vec(), values.to_vec());
+            simd.hadamard_rounds(&mut found, factors);
+            for factors in factors.chunks(values.len()) {
+                expected.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
+                simd.hadamard(&mut expected);
+            }
+            prop_assert_eq!(found, expected);
+        }
+    }
+
+    #[test]
+    fn both_ways(blocks in 1..4usize, rows in 1..20usize, numbers in vec(-1f32..1.0, 3 * 20 * LANES)) {
+        let (offsets, scores) = numbers.as_chunks::<LANES>().0[..blocks * (1 + rows)].split_at(blocks);
+        let score = |lane: usize, row: usize| scores[lane / LANES * rows + row][lane % LANES];
+        let lifted = |row: usize| (0..blocks * LANES).map(move |lane| score(lane, row) + offsets.as_flattened()[lane]);
+        let expected: f32 = (0..rows).map(|row| lifted(row).fold(f32::MIN, f32::max)).sum();
+        for simd in Backend::available() {
+            let mut best = vec![[0.0; LANES]; blocks];
+            prop_assert_eq!(simd.raise_both_ways(scores, offsets, &mut best), expected);
+            for (lane, best) in best.as_flattened().iter().enumerate() {
+                prop_assert_eq!(*best, (0..rows).map(|row| score(lane, row)).fold(0.0, f32::max));
+            }
+        }
+    }
+
+    #[test]
     fn tables(rows in vec(any::<TableRow>(), 1..600), slots in vec(0..650u16, 32), ids in vec(0..55u16, 0..150), rank in 1..700u32) {
         let wrapped = &rows[..1 << rows.len().ilog2()];
         let table = Table::new(&slots, wrapped);
         let row_of = |id: &u16| wrapped[usize::from(slots[usize::from(*id) % 32]) % wrapped.len()];
         let best = table.maximum(&ids);
-        let (floor, mut exceeding) = (best.map(|best| best.saturating_sub(rank as u8 % 8)), Vec::new());
-        table.exceeding(&ids, &floor, &mut exceeding);
-        let exceeds = |id: &u16| row_of(id).into_iter().zip(floor).any(|(score, floor)| score > floor);
-        let expected = (0..).zip(&ids).filter(|(_, id)| exceeds(id)).map(|(at, _)| at);
-        prop_assert_eq!(exceeding, expected.collect::<Vec<u32>>());
+        let floor = |best: TableRow| best.map(|best| best.saturating_sub(rank as u8 % 8));
+        let exceeds = |id: &u16| row_of(id).into_iter().zip(floor(best)).any(|(score, floor)| score > floor);
+        let expected: Vec<u32> = (0..).zip(&ids).filter(|(_, id)| exceeds(id)).map(|(at, _)| at).collect();
+        for simd in Backend::available() {
+            let mut near = Vec::new();
+            simd.near_maximum(table, &ids, floor, &mut near);
+            prop_assert_eq!(&near, &expected);
+            let mut exceeding = Vec::new();
+            simd.exceeding(&Vec::from_iter(ids.iter().map(row_of)), &floor(best), &mut exceeding);
+            prop_assert_eq!(&exceeding, &expected);
+        }
         let nth = nth_largest(&rows, &[rank; LANES]);
         for lane in 0..LANES {
             let reached = ids.iter().map(row_of);

@@ -149,7 +149,10 @@ impl Codebook {
             let mut choices = Vec::with_capacity(members.len());
             for batch in members.chunks(BATCH) {
                 let rows = batch.iter().map(|at| &vectors[*at as usize * dim..][..dim]);
-                rows.clone().for_each(mv_kernels::prefetch);
+                // A processor would drop most of so many prefetches at once.
+                rows.clone().for_each(|row| mv_kernels::prefetch(&row[..1]));
+                let mut coming = rows.clone().skip(2);
+                let rows = rows.inspect(|_| coming.next().into_iter().for_each(mv_kernels::prefetch));
                 let lanes = ByteLanes::from_rows(rows, dim, Centroids::BITS);
                 let best = active().best_levels(&lanes, Centroids::BITS, offered.len(), |at| offered_rows[at]);
                 choices.extend(batch.iter().zip(best).map(|(at, (best, _))| (*at, offered[best as usize] as u32)));

@@ -11,6 +11,8 @@ use crate::rotation::add_scaled;
 
 /// Vectors matched against centroids at a time: few enough to stay in the first-level cache.
 pub(crate) const BATCH: usize = 64;
+/// A cluster's members between asking for one and adding it.
+const AHEAD: usize = 4;
 
 /// Centroids, held as levels that the int8 kernel reads directly.
 #[derive(Clone, Debug)]
@@ -124,7 +126,14 @@ impl Centroids {
     /// Writes a centroid out in f32.
     pub fn decode(&self, id: usize, vector: &mut [f32]) {
         vector.fill(0.0);
-        add_row(vector, self.row(id), Self::BITS);
+        self.add_to(id, 1.0, vector);
+    }
+
+    /// Adds a centroid, times `weight`, to a vector.
+    #[doc(hidden)]
+    pub fn add_to(&self, id: usize, weight: f32, vector: &mut [f32]) {
+        let row = self.row(id);
+        add_row(vector, LevelRow { scale: row.scale * weight, ..row }, Self::BITS);
     }
 
     /// The nearest centroid to each row of `vectors`.
@@ -178,10 +187,12 @@ pub(crate) fn group(ids: &[u32], count: usize) -> Vec<Vec<u32>> {
     members
 }
 
-pub(crate) fn centre_of<'a>(members: impl ExactSizeIterator<Item = &'a [f32]>, dim: usize) -> Option<Vec<f32>> {
+pub(crate) fn centre_of<'a>(members: impl ExactSizeIterator<Item = &'a [f32]> + Clone, dim: usize) -> Option<Vec<f32>> {
     let count = members.len();
     let (mut sum, mut energy) = (vec![0.0; dim], 0.0);
+    let mut coming = members.clone().skip(AHEAD);
     for member in members {
+        coming.next().into_iter().for_each(mv_kernels::prefetch);
         add_scaled(&mut sum, member, 1.0);
         energy += active().dot(member, member) / count as f32;
     }

@@ -1,6 +1,6 @@
 //! Random orthogonal maps, which spread a vector's energy evenly over its coordinates.
 
-use mv_kernels::active;
+use mv_kernels::{LANES, active};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
@@ -116,13 +116,19 @@ impl Rotation {
                 let turned: Vec<f32> = rows.chunks_exact(self.dim).map(|row| active().dot(row, vector)).collect();
                 vector.copy_from_slice(&turned);
             }
-            Map::Rounds(factors) => {
-                for (round, factors) in factors.chunks_exact(self.dim).enumerate() {
-                    multiply(vector, factors);
-                    active().hadamard(&mut vector[window(self.dim, round)]);
-                    mix_halves(vector);
-                }
+            Map::Rounds(factors) if self.dim.is_power_of_two() && self.dim >= LANES => {
+                active().hadamard_rounds(vector, factors);
             }
+            Map::Rounds(factors) => active().vectorize(
+                #[inline(always)]
+                || {
+                    for (round, factors) in factors.chunks_exact(self.dim).enumerate() {
+                        multiply(vector, factors);
+                        active().hadamard(&mut vector[window(self.dim, round)]);
+                        mix_halves(vector);
+                    }
+                },
+            ),
         }
     }
 
@@ -155,6 +161,7 @@ fn window(dim: usize, round: usize) -> std::ops::Range<usize> {
 }
 
 /// Carries energy between the two windows, which may barely overlap. It is its own inverse.
+#[inline(always)]
 fn mix_halves(vector: &mut [f32]) {
     if !vector.len().is_power_of_two() {
         let (front, back) = vector.split_at_mut(vector.len().div_ceil(2));
@@ -164,6 +171,7 @@ fn mix_halves(vector: &mut [f32]) {
     }
 }
 
+#[inline(always)]
 fn multiply(vector: &mut [f32], factors: &[f32]) {
     vector.iter_mut().zip(factors).for_each(|(x, factor)| *x *= factor);
 }

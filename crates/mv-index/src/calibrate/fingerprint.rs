@@ -9,8 +9,8 @@ use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
 use crate::constants::calibration::SAMPLED_VECTORS;
+use crate::model::Stored;
 use crate::seeded;
-use crate::snapshot::Stored;
 
 /// Each key uses two of a block's directions.
 pub(crate) const KEYS: usize = LANES / 2;

@@ -10,6 +10,8 @@ mod width;
 
 use std::fmt;
 
+use crate::constants::calibration::LEAST_K_POWER;
+
 pub(crate) use effort::{calibrate, measure, scan_for_truths};
 pub(crate) use rivals::{rival_distances, tolerable_error};
 pub(crate) use scores::mean_and_interval;
@@ -87,20 +89,21 @@ pub struct Calibration {
 }
 
 impl Calibration {
-    /// The starting effort for any k: a power law between the measured points, and proportional past the last.
+    /// The starting effort for any k: a power law through the nearest two of the measured points.
     /// None where the default is a scan.
     ///
     /// It rises with the root of any growth since, until the index calibrates again.
     pub(crate) fn ef(&self, k: usize, documents: usize) -> Option<usize> {
         let ef = |point: &Recall| point.ef.map(|ef| ef as f32);
         let (below, above) = self.points.split_at(self.points.partition_point(|point| point.k < k));
-        let calibrated = match (below.last(), above.first()) {
-            (Some(below), Some(above)) => {
-                let power = (ef(above)? / ef(below)?).ln() / (above.k as f32 / below.k as f32).ln();
-                ef(below)? * (k as f32 / below.k as f32).powf(power)
-            }
-            (Some(below), None) => ef(below)? * k as f32 / below.k as f32,
-            (None, above) => ef(above?)?,
+        let between =
+            |low: &Recall, high: &Recall| Some((ef(high)? / ef(low)?).ln() / (high.k as f32 / low.k as f32).ln());
+        let from = |point: &Recall, power: f32| Some(ef(point)? * (k as f32 / point.k as f32).powf(power));
+        let calibrated = match (below, above) {
+            ([.., low], [high, ..]) => from(low, between(low, high)?)?,
+            ([.., low, last], []) => from(last, between(low, last)?.max(LEAST_K_POWER))?,
+            ([only], []) => from(only, 1.0)?,
+            ([], above) => ef(above.first()?)?,
         };
         let growth = (documents as f32 / self.documents as f32).max(1.0);
         Some((calibrated * growth.sqrt()).round() as usize)

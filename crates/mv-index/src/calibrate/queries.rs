@@ -3,10 +3,9 @@
 use rand::RngExt;
 
 use crate::constants::calibration::TRIAL_LENGTHS;
-use crate::model::Crowds;
+use crate::model::{Crowds, Stored};
 use crate::search::Query;
 use crate::seeded;
-use crate::snapshot::Stored;
 
 /// Makes queries from a sample of documents.
 pub(crate) struct QueryMaker<'a> {

@@ -10,9 +10,9 @@ use rayon::prelude::*;
 
 use super::fingerprint::candidates;
 use crate::constants::calibration::{CLOSE_RIVAL, EDIT_ALLOWANCE, LEAST_GROUP, RIVALS_SOUGHT, SAMPLED_VECTORS};
-use crate::model::{Crowds, Space};
+use crate::model::{Crowds, Space, Stored};
 use crate::search::{Allowed, Plan, Query, Search};
-use crate::snapshot::{RAW, Snapshot, Stored};
+use crate::snapshot::{RAW, Snapshot};
 use crate::{Progress, Result, SearchOptions, Stage};
 
 /// The largest error of a code that causes only this share of misses among rivals so far apart.

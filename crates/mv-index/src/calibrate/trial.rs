@@ -9,8 +9,9 @@ use super::Reference;
 use super::queries::QueryMaker;
 use super::scores::{kth_best, simulate};
 use crate::constants::calibration::{MIN_SOURCES, TRUTH_DEEPENINGS, TRUTH_EFFORT, TRUTH_SPARE, UNSEEN_SHARE};
+use crate::model::Stored;
 use crate::search::{Allowed, Plan, Query, Scored, Search};
-use crate::snapshot::{Address, Snapshot, Stored};
+use crate::snapshot::{Address, Snapshot};
 use crate::{Encoding, Result, SearchOptions, SearchReport, Strategy};
 
 /// The raw vectors of the documents that a writer is adding, by id.

@@ -12,9 +12,8 @@ use crate::constants::calibration::{
     WIDTH_QUERIES,
 };
 use crate::constants::search::USUAL_K as K;
-use crate::model::Codec;
+use crate::model::{Codec, Stored};
 use crate::search::Query;
-use crate::snapshot::Stored;
 
 /// Documents that one thread scores before it takes more, since it first prepares every query.
 const DOCUMENTS_PER_JOB: usize = 64;

@@ -4,6 +4,8 @@ use mv_quant::Encoding;
 
 /// The values of k that are calibrated. Others are interpolated.
 pub(crate) const KS: [usize; 2] = [10, 100];
+/// Past the last, effort grows with at least this power of k, since the least effort that is tried can hide a steeper rise.
+pub(crate) const LEAST_K_POWER: f32 = 0.8;
 /// The fewest and the most trial queries. More of them steady the effort found, and a large build can afford more.
 pub(crate) const TRIALS: (usize, usize) = (256, 512);
 /// Between those, there is one trial query for so many documents.
@@ -90,8 +92,8 @@ pub(crate) const VECTORS_PER_CENTROID: usize = 40;
 pub(crate) const LEAST_VECTORS_PER_CENTROID: usize = 8;
 /// Centroids of residual codes take space too, so there is at most one for so many vectors.
 pub(crate) const VECTORS_PER_RESIDUAL_CENTROID: usize = 64;
-/// The most that a training sample takes on disk.
-pub(crate) const SAMPLE_BYTES: usize = 1 << 30;
+/// The most that a training sample takes on disk. With a fifth of its vectors, a router's searches take a quarter longer.
+pub(crate) const SAMPLE_BYTES: usize = (1 << 32) - 1;
 /// Vectors that a space or an encoder is fitted on.
 pub(crate) const FITTED_VECTORS: usize = 1 << 14;
 /// The most documents that training leaves out, and how many of their vectors it measures itself on.

@@ -1,5 +1,7 @@
 //! The constants of a search that follow from a reason, or from what a step costs.
 
+use super::sizes::shrunk_in_tests;
+
 /// The effort at which the fitted proportions are given.
 pub(crate) const USUAL_EF: f32 = 60.0;
 /// The k at which they are given.
@@ -66,10 +68,11 @@ pub(crate) const LONGEST_ESTIMATE: usize = 250;
 /// Beside its vectors, estimating a document costs as much as this many more.
 pub(crate) const ESTIMATE_OVERHEAD: usize = 30;
 
-/// Links are followed from one best document for each unit of effort in a corpus of this size. Lists grow with the
-/// corpus and links do not, so a larger one walks more.
-pub(crate) const WALK_CORPUS: f32 = 2e6;
-/// But never from more than this share of the effort.
+/// Lists grow with the corpus and links do not. So one document's links are followed for each so many entries read,
+pub(crate) const LISTED_PER_WALKED: usize = shrunk_in_tests(24_000, 200);
+/// less so many: while lists are short, reading more of them finds more in the same time.
+pub(crate) const UNWALKED: usize = 4;
+/// But never more documents' than this share of the effort.
 pub(crate) const MOST_WALKED: f32 = 0.15;
 /// Centroids count as missing at least this share of a vector, since the rare ones that decide a score fit worst.
 pub(crate) const LEAST_MISSED: f32 = 0.35;

@@ -3,14 +3,13 @@
 use std::borrow::Cow;
 
 use mv_graph::Mode;
-use mv_kernels::{LANES, Scores};
+use mv_kernels::{LANES, Scores, active};
 use mv_quant::{Encoder, EncoderOptions, Encoding, MultiQuery, Precision};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::Space;
 use crate::constants::calibration::{ERROR_ALLOWANCE, REPLACEMENT_GAIN};
-use crate::similarity::raise_both_ways;
 use crate::{IndexOptions, Result, seeded};
 
 /// A squared error that only the rounding of f32 explains.
@@ -79,7 +78,7 @@ impl Codec {
         for (vector, code) in
             vectors.chunks_exact_mut(self.encoder.dim()).zip(codes.chunks_exact(self.encoder.code_len()))
         {
-            let (simd, noise) = (mv_kernels::active(), noise());
+            let (simd, noise) = (active(), noise());
             // The codes that presets choose keep their error orthogonal to the vector.
             let along = simd.dot(noise, vector) / simd.dot(vector, vector).max(f32::MIN_POSITIVE);
             let size = self.encoder.code_error(code) / (vector.len() as f32).sqrt();
@@ -170,6 +169,20 @@ impl Codec {
         query.weighted_sum(weights)
     }
 
+    /// The same among codes that lie apart. Meanwhile it asks memory for as many of `coming`.
+    #[inline]
+    pub(crate) fn maxsim_listed(
+        &self,
+        query: &mut PreparedQuery,
+        weights: &[f32],
+        codes: &[&[u8]],
+        coming: &[&[u8]],
+    ) -> f32 {
+        query.best.fill([f32::NEG_INFINITY; LANES]);
+        self.encoder.raise_listed(&query.query, codes, coming, &mut query.best);
+        query.weighted_sum(weights)
+    }
+
     /// The weighted sum of the mean of each query vector's `gamma` best similarities among `codes`.
     pub(crate) fn usim(&self, query: &mut PreparedQuery, weights: &[f32], codes: &[u8], gamma: usize) -> f32 {
         self.encoder.mean_of_best(&query.query, codes, gamma, &mut query.best);
@@ -187,7 +200,7 @@ impl Codec {
         best.fill([f32::NEG_INFINITY; LANES]);
         let mut back = 0.0;
         self.encoder.for_each_tile(query, rows, &|row| &codes[row * len..], &mut |_, scores| {
-            back += raise_both_ways(scores, &lifts, best);
+            back += active().raise_both_ways(scores, &lifts, best);
         });
         let there = best.as_flattened().iter().zip(&lifts.as_flattened()[..lanes]).map(|(best, lift)| best + lift);
         *factor * (there.sum::<f32>() / lanes as f32 + back / rows as f32) / 2.0

@@ -5,8 +5,8 @@
 
 use mv_kernels::{FloatLanes, LANES, Measure, active};
 
+use super::Stored;
 use crate::constants::calibration::{CROWD_SHARE, LEAST_CROWD, NEAR_EQUAL, SAMPLED_VECTORS};
-use crate::snapshot::Stored;
 
 /// Steps of this share of a length never fall into a pattern, as margins do.
 const GOLDEN_STEP: f64 = 0.618_033_988_75;

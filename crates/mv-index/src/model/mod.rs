@@ -10,7 +10,9 @@ pub(crate) mod navigation;
 mod route;
 mod router;
 mod scale;
+mod signature;
 mod space;
+mod stored;
 
 pub(crate) use codec::{Codec, PreparedQuery};
 pub(crate) use crowds::Crowds;
@@ -18,3 +20,4 @@ pub(crate) use route::{CentroidIds, Listing, Route};
 pub(crate) use router::Router;
 pub(crate) use scale::ScaledLanes;
 pub(crate) use space::{PlacedQuery, Space};
+pub(crate) use stored::Stored;

@@ -50,27 +50,32 @@ impl<'a> Navigation<'a> {
         self.blocks
     }
 
-    /// What [`Navigation::list`] reads to find a centroid's lists.
+    /// Where a centroid's list starts in each block, and where it ends in the last.
     #[inline(always)]
     pub(crate) fn starts_of(&self, centroid: u32) -> &'a [u32] {
         let first = centroid as usize * self.blocks;
         self.starts.get(first..=first + self.blocks).unwrap_or_default()
     }
 
+    /// One block's part of the list with these `starts`.
     #[inline(always)]
-    pub(crate) fn list(&self, centroid: u32, block: usize) -> &'a [u16] {
-        let bounds = self.starts_of(centroid).get(block..block + 2);
+    pub(crate) fn list(&self, starts: &[u32], block: usize) -> &'a [u16] {
+        let bounds = starts.get(block..block + 2);
         bounds.and_then(|bounds| self.lists.get(bounds[0] as usize..bounds[1] as usize)).unwrap_or_default()
     }
 
     /// How many documents have a vector at this centroid.
     pub(crate) fn frequency(&self, centroid: u32) -> usize {
-        (0..self.blocks).map(|block| self.list(centroid, block).len()).sum()
+        match self.starts_of(centroid) {
+            [first, .., last] => last.saturating_sub(*first) as usize,
+            _ => 0,
+        }
     }
 
-    pub(crate) fn documents(&self, centroid: u32) -> impl Iterator<Item = u32> {
-        (0..self.blocks).flat_map(move |block| {
-            self.list(centroid, block).iter().map(move |doc| (block * BLOCK) as u32 + u32::from(*doc))
-        })
+    pub(crate) fn append_documents(&self, centroid: u32, docs: &mut Vec<u32>) {
+        let starts = self.starts_of(centroid);
+        for block in 0..self.blocks {
+            docs.extend(self.list(starts, block).iter().map(|doc| (block * BLOCK) as u32 + u32::from(*doc)));
+        }
     }
 }

@@ -1,9 +1,10 @@
 //! The centroids, and the making of each document's [`Route`] from them.
 
 use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 
 use mv_graph::CodeBuffer;
-use mv_kernels::{LANES, active, packed_len};
+use mv_kernels::{LANES, TableRow, active, packed_len};
 use mv_quant::internal::SignLists;
 use mv_quant::{Centroids, Codebook, Encoder, EncoderOptions, Encoding};
 
@@ -30,9 +31,11 @@ pub(crate) struct Router {
     /// The mean [`ScaledLanes::closeness`] of such vectors.
     pub(crate) usual_closeness: f32,
     /// Each centroid's cell.
-    pub(crate) cell_of: Vec<u16>,
+    pub(crate) cell_of: Arc<Vec<u16>>,
     /// The length of the longest centroid.
     pub(crate) reach: f32,
+    /// A copy of the centroids in memory that is quicker to read from, once the index is held in memory.
+    pub(crate) held: OnceLock<Centroids>,
 }
 
 impl Router {
@@ -69,17 +72,42 @@ impl Router {
     /// A router with all that follows from its codebook, and zeros for what is measured on vectors.
     pub(crate) fn unmeasured(space: Space, codebook: Codebook, summary: Encoder, routes_points: bool) -> Self {
         let cells = 0..codebook.cells().len();
-        let cell_of = cells.flat_map(|cell| codebook.ids_in(cell).map(move |_| cell as u16)).collect();
+        let cell_of = Arc::new(cells.flat_map(|cell| codebook.ids_in(cell).map(move |_| cell as u16)).collect());
         let squares = (0..codebook.centroids().len()).map(|id| codebook.centroids().squared_length(id));
         let reach = squares.fold(0.0, f32::max).sqrt();
-        Self { space, codebook, summary, routes_points, usual_fit: 0.0, usual_closeness: 0.0, cell_of, reach }
+        Self {
+            space,
+            codebook,
+            summary,
+            routes_points,
+            usual_fit: 0.0,
+            usual_closeness: 0.0,
+            cell_of,
+            reach,
+            held: OnceLock::new(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn centroids(&self) -> &Centroids {
+        self.held.get().unwrap_or(self.codebook.centroids())
+    }
+
+    /// Lays out up to one block of query vectors, which are in its space.
+    pub(crate) fn lanes(&self, vectors: &[f32]) -> ScaledLanes {
+        ScaledLanes::new(&self.space, self.reach, self.score_error(), vectors)
+    }
+
+    /// Fills one row for each cell.
+    pub(crate) fn tabulate_cells(&self, lanes: &ScaledLanes, out: &mut [TableRow]) {
+        lanes.tabulate(self.codebook.cells().rows(0..out.len(), self.space.is_l2), out);
     }
 
     fn closeness(&self, vectors: &[f32]) -> f32 {
         let mut cells = vec![[0; LANES]; self.codebook.cells().len()];
         let block_total = |vectors| {
-            let lanes = ScaledLanes::new(self, &self.space.place_query(vectors).vectors);
-            lanes.tabulate_cells(self, &mut cells);
+            let lanes = self.lanes(&self.space.place_query(vectors).vectors);
+            self.tabulate_cells(&lanes, &mut cells);
             lanes.closeness(&cells).iter().sum::<f32>()
         };
         vectors.chunks(LANES * self.space.dim()).map(block_total).sum::<f32>()
@@ -100,7 +128,7 @@ impl Router {
     }
 
     /// How far a centroid's score is usually from that of a vector that it stands for, for a query of length one.
-    pub(crate) fn score_error(&self) -> f32 {
+    fn score_error(&self) -> f32 {
         ((1.0 - self.usual_fit).max(LEAST_MISSED) / self.space.dim() as f32).sqrt()
     }
 

@@ -1,12 +1,11 @@
 //! Scores of centroids as bytes, with one lane per query vector.
 
-use mv_kernels::{ByteLanes, LANES, LevelRow, Scores, TableRow, active};
+use mv_kernels::{ByteLanes, LANES, LevelRow, Scores, TableRow, active, greatest};
 use mv_quant::Centroids;
 use wide::u8x16;
 
-use super::Router;
+use super::Space;
 use crate::constants::model::{BELOW_UNRELATED, USUAL_LONGEST};
-use crate::similarity::greatest;
 
 /// Up to [`LANES`] query vectors, each with the range of scores that its bytes span.
 pub(crate) struct ScaledLanes {
@@ -21,20 +20,22 @@ pub(crate) struct ScaledLanes {
 }
 
 impl ScaledLanes {
-    /// `vectors` are in the router's space, where documents' are centred and of length one on average.
-    pub(crate) fn new(router: &Router, vectors: &[f32]) -> Self {
-        let (dim, reach) = (router.space.dim(), router.reach);
+    /// `vectors` are in `space`, where documents' are centred and of length one on average.
+    ///
+    /// No centroid is longer than `reach`, and their scores are usually `score_error` off for a query of length one.
+    pub(crate) fn new(space: &Space, reach: f32, score_error: f32, vectors: &[f32]) -> Self {
+        let dim = space.dim();
         let [mut low, mut gain, mut unrelated, mut noise] = [[0.0; LANES]; 4];
         for (lane, vector) in vectors.chunks_exact(dim).enumerate() {
             let length = active().dot(vector, vector).sqrt();
             let nearest = length.min(reach);
             let below = length * reach.min(USUAL_LONGEST) * BELOW_UNRELATED;
             let (usual, high) =
-                if router.space.is_l2 { (-0.5, (length - nearest / 2.0) * nearest) } else { (0.0, length * reach) };
+                if space.is_l2 { (-0.5, (length - nearest / 2.0) * nearest) } else { (0.0, length * reach) };
             low[lane] = usual - below;
             gain[lane] = f32::from(u8::MAX) / (high - low[lane]).max(1e-20);
             unrelated[lane] = below * gain[lane];
-            noise[lane] = length * router.score_error() * gain[lane];
+            noise[lane] = length * score_error * gain[lane];
         }
         Self { lanes: ByteLanes::new(vectors, dim, Centroids::BITS), low, gain, unrelated, noise }
     }
@@ -43,11 +44,6 @@ impl ScaledLanes {
     #[inline(always)]
     pub(crate) fn tabulate<'a>(&self, row: impl Fn(usize) -> LevelRow<'a>, out: &mut [TableRow]) {
         active().tabulate_levels(&self.lanes, Centroids::BITS, row, [&self.low, &self.gain], out);
-    }
-
-    /// Fills one row for each of the router's cells.
-    pub(crate) fn tabulate_cells(&self, router: &Router, out: &mut [TableRow]) {
-        self.tabulate(router.codebook.cells().rows(0..out.len(), router.space.is_l2), out);
     }
 
     /// For each row, the best score that its bytes stand for, once each lane's offset is added.
@@ -60,7 +56,7 @@ impl ScaledLanes {
             #[inline(always)]
             || {
                 for (best, row) in best.iter_mut().zip(rows) {
-                    *best = greatest(&std::array::from_fn(|lane| f32::from(row[lane]) * step[lane] + low[lane]));
+                    *best = greatest(std::array::from_fn(|lane| f32::from(row[lane]) * step[lane] + low[lane]));
                 }
             },
         );

@@ -1,33 +1,14 @@
 //! From a caller's query and options to hits.
 
-use super::bonus::{Bonus, KeywordRanking};
+use super::bonus::Bonus;
 use super::groups::in_final_order;
+use super::keywords::KeywordRanking;
 use super::meter::Meter;
-use super::page::{Pages, Ranking};
-use super::{Allowed, Hit, Outcome, Plan, Query, Scored, Search, SearchOptions};
+use super::nearest::nearest;
+use super::page::Pages;
+use super::{Allowed, Hit, Outcome, Query, Scored, Search, SearchOptions};
 use crate::Result;
 use crate::snapshot::{Address, Snapshot};
-
-/// The searches that one page takes, which share its time budget and its report.
-struct Searches<'a> {
-    search: Search<'a>,
-    meter: Meter<'a>,
-    outcome: Outcome,
-}
-
-impl Ranking for Searches<'_> {
-    fn best(&mut self, count: usize) -> Result<Vec<Scored>> {
-        let search = Search { options: &SearchOptions { k: count, ..*self.search.options }, ..self.search };
-        let (best, outcome) = search.find(Plan::new(search.snapshot, search.options), &mut self.meter)?;
-        self.outcome = outcome;
-        Ok(best)
-    }
-
-    fn score_all(&mut self, addresses: &[Address]) -> Result<Vec<Scored>> {
-        self.meter.report.rescored += addresses.len();
-        self.search.score_all(addresses)
-    }
-}
 
 pub(crate) fn search(
     snapshot: &Snapshot,
@@ -44,11 +25,7 @@ pub(crate) fn search(
         Some(bonus) if query.len() == 0 => {
             (pages.find(&mut KeywordRanking { pages, bonus }, options)?, meter.finish(Outcome::Scanned))
         }
-        _ => {
-            let search = Search { snapshot, allowed, query, options, sources: &[] };
-            let mut searches = Searches { search, meter, outcome: Outcome::Settled };
-            (pages.find(&mut searches, options)?, searches.meter.finish(searches.outcome))
-        }
+        _ => nearest(pages, std::slice::from_ref(query), options, meter)?,
     };
     if let Some(log) = options.log {
         log.add(&report);

@@ -3,11 +3,11 @@
 use mv_kernels::LANES;
 
 use super::cutoff::Extent;
-use super::judge::judged_rank;
+use super::task::judged_rank;
 use crate::constants::fitted::Fitted;
 use crate::constants::points::{BEAM_PER_RANK, BEAM_SPARE, FIRST_LISTS};
 use crate::constants::search::{
-    LEAST_SCORED, MOST_WALKED, SHORTLIST_SPARE, USUAL_EF, USUAL_K, USUAL_TOLERANCE, WALK_CORPUS,
+    LEAST_SCORED, LISTED_PER_WALKED, MOST_WALKED, SHORTLIST_SPARE, UNWALKED, USUAL_EF, USUAL_K, USUAL_TOLERANCE,
 };
 
 /// What a round is asked for.
@@ -27,6 +27,11 @@ pub(crate) struct Effort<'a> {
 impl Effort<'_> {
     pub(crate) fn depth(&self) -> f32 {
         self.ef as f32 / USUAL_EF
+    }
+
+    /// What one hit counts for, where one of the usual number counts for one.
+    fn per_hit(&self) -> f32 {
+        USUAL_K as f32 / judged_rank(self.k) as f32
     }
 
     fn times(&self, factor: f32) -> usize {
@@ -63,14 +68,14 @@ impl Effort<'_> {
         self.times(self.fitted.shortlist).max(self.k) + SHORTLIST_SPARE
     }
 
-    /// How many of the best documents have their links followed.
-    pub(crate) fn walked(&self, documents: usize) -> usize {
-        (self.ef as f32 * (documents as f32 / WALK_CORPUS).min(MOST_WALKED)).ceil() as usize
+    /// How many of the best documents have their links followed, after lists of so many entries in all have been read.
+    pub(crate) fn walked(&self, listed: usize) -> usize {
+        (listed / LISTED_PER_WALKED).saturating_sub(UNWALKED).min(self.times(MOST_WALKED))
     }
 
     /// How far below a lane's best a vector may be, and still be picked, in usual errors of a centroid's score.
     pub(crate) fn pick_margin(&self, lanes: usize) -> f32 {
-        let demand = self.depth() * USUAL_TOLERANCE / self.tolerance;
+        let demand = self.depth() * self.per_hit().sqrt() * USUAL_TOLERANCE / self.tolerance;
         self.fitted.pick_margin * demand.powf(self.fitted.pick_power) * self.idle_factor(lanes)
     }
 
@@ -81,7 +86,7 @@ impl Effort<'_> {
 
     /// A stage goes farther with more effort and for a stricter target, and less far for each of many hits.
     fn extent(&self, least: usize, usual_deviations: f32, tail: f32) -> Extent {
-        let per_hit = USUAL_K as f32 / judged_rank(self.k) as f32;
+        let per_hit = self.per_hit();
         let by_effort = (self.depth() * per_hit).ln() * self.fitted.effort_power;
         let by_target = (USUAL_TOLERANCE * per_hit / self.tolerance).ln() * self.fitted.target_power;
         Extent { least: least.max(LEAST_SCORED), deviations: usual_deviations + tail * (by_effort + by_target), tail }

@@ -14,9 +14,9 @@ use crate::model::navigation::Navigation;
 use crate::snapshot::{Address, Snapshot};
 
 /// Lists between asking for one and reading it.
-const AHEAD: usize = 6;
+const AHEAD: usize = 12;
 /// How much of a list is asked for; the processor follows the rest on its own.
-const PREFETCHED_ENTRIES: usize = 256;
+const PREFETCHED_LINES: usize = 5;
 
 thread_local! {
     static RUNNING: RefCell<Running> = RefCell::new(Running::new());
@@ -46,20 +46,47 @@ impl<'a> Leads<'a> {
         Self { probes, increments, gain }
     }
 
-    fn add_to(&self, running: &mut Running, navigation: Navigation, block: usize) {
-        let lists: Vec<&[u16]> = self.probes.iter().map(|probe| navigation.list(probe.centroid, block)).collect();
+    /// The starts of each list. Those and the lists themselves are asked for together, since each lies in another page.
+    fn find<'n>(&self, navigation: Navigation<'n>) -> Vec<&'n [u32]> {
+        let lists: Vec<&[u32]> = self.probes.iter().map(|probe| navigation.starts_of(probe.centroid)).collect();
+        lists.iter().for_each(|starts| prefetch(starts));
+        lists.iter().for_each(|starts| prefetch(navigation.list(starts, 0).get(..1).unwrap_or_default()));
+        lists
+    }
+
+    fn add_to(&self, running: &mut Running, navigation: Navigation, lists: &[&[u32]], block: usize) {
         let mut last_tag = 0;
-        for (at, (list, increment)) in lists.iter().zip(&self.increments).enumerate() {
-            if let Some(coming) = lists.get(at + AHEAD) {
-                prefetch(&coming[..coming.len().min(PREFETCHED_ENTRIES)]);
-            }
+        for (at, (starts, increment)) in lists.iter().zip(&self.increments).enumerate() {
+            // The last lists of a block ask for the first of the next.
+            let coming = match lists.get(at + AHEAD) {
+                Some(coming) => navigation.list(coming, block),
+                None => navigation.list(lists[(at + AHEAD) % lists.len()], block + 1),
+            };
+            ask_for(coming);
             if increment.tag() < last_tag {
                 running.clear_tags();
             }
             last_tag = increment.tag();
+            let list = navigation.list(starts, block);
             running.add(list, *increment);
         }
     }
+}
+
+/// Asks for a fixed number of a list's lines, the last of them perhaps again. A loop over just so many is mispredicted.
+#[inline(always)]
+fn ask_for(list: &[u16]) {
+    const LINE: usize = 32;
+    let Some(last) = list.len().checked_sub(1) else { return };
+    for line in 0..PREFETCHED_LINES {
+        prefetch(std::slice::from_ref(&list[last.min(line * LINE)]));
+    }
+}
+
+/// How many entries these lists have in the segments that are searched.
+pub(crate) fn listed(snapshot: &Snapshot, allowed: &Allowed, probes: &[Probe]) -> usize {
+    let tables = allowed.parts().filter_map(|(part, _)| snapshot.parts[part as usize].segment.navigation());
+    tables.map(|table| probes.iter().map(|probe| table.frequency(probe.centroid)).sum::<usize>()).sum()
 }
 
 /// About `wanted` documents of the segments that have a navigation table, each scored by its leads, in no order.
@@ -71,11 +98,12 @@ pub(crate) fn enter(snapshot: &Snapshot, allowed: &Allowed, probes: &[Probe], wa
         for (part, mask) in allowed.parts() {
             let segment = &snapshot.parts[part as usize].segment;
             let Some(navigation) = segment.navigation() else { continue };
+            let lists = leads.find(navigation);
             for block in 0..navigation.blocks() {
                 let first_doc = block * BLOCK_DOCUMENTS;
                 let documents = (segment.len() - first_doc).min(BLOCK_DOCUMENTS);
                 running.reset(documents);
-                leads.add_to(running, navigation, block);
+                leads.add_to(running, navigation, &lists, block);
                 if block == 0 && found.len() < wanted {
                     threshold = threshold.max(running.guess_threshold(mask, wanted * documents / segment.len()));
                 }

@@ -4,9 +4,9 @@ use std::f32::consts::TAU;
 
 use super::cutoff::{Cutoff, Extent};
 use super::groups::{first_of_group, in_final_order};
-use super::judge::judged_rank;
 use super::memo::Memo;
 use super::meter::Meter;
+use super::task::judged_rank;
 use super::{Rescorer, Scored, Search};
 use crate::Result;
 use crate::model::Listing;

@@ -4,9 +4,13 @@
 //! the best documents were found. The rules that turn it into a share of misses are fitted, on many kinds of data at
 //! once, and are the same for every corpus.
 
+use super::Scored;
 use super::effort::Effort;
+use super::task::judged_rank;
 use crate::constants::points::{LEAST_LATENESS, LEAST_LINKS};
-use crate::constants::search::{CLOSENESS, GROWTH_POWER, LEAST_LEFT, MOST_GROWTH, SEARCH_SHARE_OF_MISSES, USUAL_K};
+use crate::constants::search::{
+    CLOSENESS, GROWTH_POWER, LEAST_LEFT, MOST_GROWTH, SEARCH_SHARE_OF_MISSES, USUAL_K, WITNESS_DEPTH, WITNESSES,
+};
 
 /// What a search does after a round.
 pub(crate) enum Verdict {
@@ -24,13 +28,20 @@ pub(crate) fn verdict(expected_misses: f32, by_codes: f32, effort: &Effort) -> V
     if excess > fitted.doubt { Verdict::GoOn(excess.powf(GROWTH_POWER).min(MOST_GROWTH)) } else { Verdict::Settled }
 }
 
-/// The rank down to which the best documents are evidence. Fewer than the usual k say too little.
-pub(crate) fn judged_rank(k: usize) -> usize {
-    k.max(USUAL_K)
-}
-
 fn by_k(k: usize, power: f32) -> f32 {
     (judged_rank(k) as f32 / USUAL_K as f32).powf(power)
+}
+
+/// How many of the best documents are evidence.
+pub(crate) fn witness_depth(k: usize) -> usize {
+    (WITNESS_DEPTH * judged_rank(k) as f32) as usize
+}
+
+/// The mean `lateness` of some of the best documents, spread evenly over those that are evidence.
+pub(crate) fn mean_lateness(best: &[Scored], k: usize, lateness: impl Fn(&Scored) -> f32) -> f32 {
+    let witnesses = best.iter().take(witness_depth(k)).step_by(witness_depth(k).div_ceil(WITNESSES));
+    let count = witnesses.len().max(1) as f32;
+    witnesses.map(lateness).sum::<f32>() / count
 }
 
 /// A closeness to the cells, within the range where it says something.

@@ -89,15 +89,19 @@ impl Ward {
         );
         let place = (least & place_mask) as usize;
         let (kept, gone, cost) = (place / count, place % count, costs[place]);
-        // The Lance-Williams update.
-        for other in 0..count {
-            let (a, b, c) = (weights[kept], weights[gone], weights[other]);
-            let joined = (((a + c) * costs[kept * count + other] + (b + c) * costs[gone * count + other] - c * cost)
-                / (a + b + c))
-                .abs();
-            (costs[kept * count + other], costs[other * count + kept]) = (joined, joined);
-            (costs[gone * count + other], costs[other * count + gone]) = (f32::INFINITY, f32::INFINITY);
+        // The Lance-Williams update. What is infinite stays so, the pair's own places included.
+        let (a, b) = (weights[kept], weights[gone]);
+        let mut joined = [0.0; MOST_MERGED];
+        let (to_kept, to_gone) = (&costs[kept * count..][..count], &costs[gone * count..][..count]);
+        for (((joined, to_kept), to_gone), c) in joined.iter_mut().zip(to_kept).zip(to_gone).zip(&*weights) {
+            *joined = (((a + c) * to_kept + (b + c) * to_gone - c * cost) / (a + b + c)).abs();
         }
+        for (row, joined) in costs.chunks_exact_mut(count).zip(joined) {
+            row[kept] = joined;
+            row[gone] = f32::INFINITY;
+        }
+        costs[kept * count..][..count].copy_from_slice(&joined[..count]);
+        costs[gone * count..][..count].fill(f32::INFINITY);
         weights[kept] += weights[gone];
         (kept, gone, cost)
     }

@@ -2,55 +2,16 @@
 //!
 //! Hits have one total order, so a page is what a deeper search finds behind that place in it.
 
-use serde_json::Value;
-
 use super::groups::in_final_order;
-use super::{Allowed, Hit, Scored};
+use super::{After, Allowed, Scored};
 use crate::error::require;
-use crate::passages::{passage_id, source_of};
 use crate::snapshot::{Address, Snapshot};
-use crate::{Error, Result, SearchOptions};
+use crate::{Result, SearchOptions};
 
 /// A search misses most among its last hits, so it goes this many times as deep as the end of the page.
 const MARGIN: f64 = 1.5;
 /// A search that has not reached the page is followed by one that is this many times as deep.
 const GROWTH: usize = 4;
-
-/// The last hit of a page: see [`SearchOptions::after`]. Make it `from` a hit.
-#[derive(Clone, Debug, PartialEq)]
-pub struct After {
-    id: String,
-    score: f32,
-}
-
-impl After {
-    /// From a [`Hit`]'s id and its exact score. That document need not exist any more.
-    pub fn new(id: impl Into<String>, score: f32) -> Self {
-        Self { id: id.into(), score }
-    }
-
-    /// The same for a passage of the text with this id.
-    pub fn passage(id: &str, passage: usize, score: f32) -> Self {
-        // A search by vectors gives the id of the passage itself.
-        let text = if passage > 0 { source_of(id).0 } else { id };
-        Self::new(passage_id(text, passage), score)
-    }
-
-    /// From a hit as a JSON object, with its `id`, its `score` and any `passage`.
-    pub fn from_json(hit: &Value) -> Result<Self> {
-        let passage = if hit["passage"].is_null() { Some(0) } else { hit["passage"].as_u64() };
-        match (hit["id"].as_str(), passage, hit["score"].as_f64()) {
-            (Some(id), Some(passage), Some(score)) => Ok(Self::passage(id, passage as usize, score as f32)),
-            _ => Err(Error::Invalid("after must be a hit, with its id, its score and any passage number".to_owned())),
-        }
-    }
-}
-
-impl From<&Hit> for After {
-    fn from(hit: &Hit) -> Self {
-        Self::new(&hit.id, hit.score)
-    }
-}
 
 /// A way to score and find documents.
 pub(crate) trait Ranking {

@@ -1,47 +1,21 @@
 //! One search, from a query to the best documents.
 
-use super::allowed::Allowed;
 use super::effort::Effort;
-use super::estimate::{Estimator, SegmentScorer, Shut};
+use super::estimate::Estimator;
 use super::finals::Finals;
 use super::groups::in_final_order;
-use super::judge::{Verdict, judged_rank, verdict};
+use super::judge::{Verdict, verdict};
 use super::meter::Meter;
 use super::points::Points;
 use super::query::Scoring;
+use super::rounds::Rounds;
 use super::sets::{Sets, merged_query};
 use super::similar::Neighbours;
-use super::{Outcome, Plan, Query, Scored, SearchOptions, SearchReport, scan_is_quicker};
+use super::{Outcome, Plan, Scored, Search, SearchOptions, SearchReport, scan_is_quicker};
 use crate::Result;
-use crate::constants::search::{CROWDED_FROM, EFFORT_PER_TIE, MOST_TIES};
-use crate::model::{Route, Router};
-use crate::snapshot::{Address, Snapshot, Stored};
-
-/// The stages that find candidates, with what they keep from round to round.
-pub(crate) trait Rounds {
-    /// The effort to start with, for a search that was asked for `effort`.
-    fn first_ef(&self, effort: &Effort) -> usize {
-        effort.ef
-    }
-
-    /// How many documents that tie for the last place a round of this effort has surely met.
-    fn room_for_ties(&self, effort: &Effort) -> usize {
-        effort.ef / EFFORT_PER_TIE
-    }
-
-    /// Searches with this effort. Returns the share of the best `k` that is likely to be missing from `finals`.
-    fn round(&mut self, effort: &Effort, finals: &mut Finals, meter: &mut Meter) -> Result<f32>;
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Search<'a> {
-    pub(crate) snapshot: &'a Snapshot,
-    pub(crate) allowed: &'a Allowed<'a>,
-    pub(crate) query: &'a Query<'a>,
-    pub(crate) options: &'a SearchOptions<'a>,
-    /// The documents that a trial query was made from. Their links would lead a walk straight to its goal.
-    pub(crate) sources: &'a [Address],
-}
+use crate::constants::search::{EFFORT_PER_TIE, MOST_TIES};
+use crate::model::Router;
+use crate::snapshot::Address;
 
 impl<'a> Search<'a> {
     /// The best documents, best first, and what finding them took.
@@ -68,11 +42,6 @@ impl<'a> Search<'a> {
     pub(crate) fn score_all(&self, addresses: &[Address]) -> Result<Vec<Scored>> {
         let mut meter = Meter::start(&SearchOptions { time_budget: None, ..*self.options });
         Ok(Finals::new(self).score_all(addresses, &mut meter)?.to_vec())
-    }
-
-    /// How many of the best documents one pass looks at, to find the best `k` among them.
-    pub(super) fn depth(&self) -> usize {
-        self.allowed.groups().map_or(self.options.k, |_| judged_rank(self.options.k).saturating_mul(CROWDED_FROM))
     }
 
     /// Adds to `best` the best `k` of the documents whose routes are from this router.
@@ -169,26 +138,6 @@ impl<'a> Search<'a> {
 
     fn scan_is_quicker(&self, ef: usize) -> bool {
         scan_is_quicker(ef, self.allowed.count, self.snapshot)
-    }
-
-    pub(super) fn scorer<'s>(&'s self, estimator: &'s Estimator, part: u32, shut: Shut) -> SegmentScorer<'s> {
-        let routes = self.snapshot.parts[part as usize].segment.routes();
-        SegmentScorer { estimator, routes, mask: &self.allowed.masks[part as usize], shut }
-    }
-
-    /// A document's route, if it has a sound one that lists its vectors.
-    #[inline]
-    pub(super) fn route(&self, address: Address) -> Option<Route<'a>> {
-        let part = &self.snapshot.parts[address.part as usize];
-        let router = self.snapshot.router_of(part).filter(|router| !router.routes_points)?;
-        router.read(part.segment.routes().get(address.doc))
-    }
-
-    /// A damaged route can name rows that its document lacks.
-    #[inline]
-    pub(super) fn check_rows(&self, address: Address, rows: &[u32], stored: &Stored) -> Result<()> {
-        let last = rows.iter().fold(0, |last, row| last.max(*row));
-        if (last as usize) < stored.rows() { Ok(()) } else { Err(self.snapshot.segment(address).damaged(address.doc)) }
     }
 }
 

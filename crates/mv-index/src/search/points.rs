@@ -9,14 +9,15 @@ use mv_quant::internal::{ListQuery, SignLists};
 use super::effort::Effort;
 use super::estimate::{Estimator, SegmentScorer, Shut};
 use super::finals::Finals;
-use super::judge::{ListEvidence, PointEvidence, judged_rank};
+use super::judge::{ListEvidence, PointEvidence, mean_lateness};
 use super::meter::Meter;
-use super::pipeline::Rounds;
 use super::point_entry::{Entered, Floor, PointEntry};
+use super::rounds::Rounds;
+use super::task::judged_rank;
 use super::{Scored, Search, Strategy};
 use crate::Result;
 use crate::constants::points::{LATENESS_EMPHASIS, SUMMARY_COST, VISITS_PER_EF, VISITS_PER_RESULT};
-use crate::constants::search::{USUAL_K, WITNESS_DEPTH, WITNESSES};
+use crate::constants::search::USUAL_K;
 
 /// The clock is read each time that so many more of the best documents have had their links followed.
 const WALKED_BETWEEN_READINGS: usize = 256;
@@ -120,16 +121,13 @@ impl<'a> Points<'a> {
 
     /// The share of the best that the walks have not met. `estimates` holds the best that they have.
     fn unvisited(&self, estimates: &[Scored], effort: &Effort) -> f32 {
-        let depth = (WITNESS_DEPTH * judged_rank(effort.k) as f32) as usize;
-        let witnesses = estimates.iter().take(depth).step_by(depth.div_ceil(WITNESSES));
         let largest = self.parts.iter().find_map(|part| Some((&part.walk, part.way.links()?)));
         let Some((walk, links)) = largest else { return 0.0 };
         if estimates.len() < effort.k {
             return 1.0;
         }
-        let lateness = witnesses.clone().map(|witness| self.lateness(witness).powi(LATENESS_EMPHASIS)).sum::<f32>();
         let evidence = PointEvidence {
-            lateness: lateness / witnesses.count() as f32,
+            lateness: mean_lateness(estimates, effort.k, |witness| self.lateness(witness).powi(LATENESS_EMPHASIS)),
             links: walk.links_within(links, judged_rank(effort.k), USUAL_K),
             luck: self.lucky_lists(estimates[effort.k - 1].score / self.estimator.unit()),
         };

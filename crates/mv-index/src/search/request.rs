@@ -115,3 +115,9 @@ pub struct Match {
     /// The similarity. The scores of a query's matches add up to the document's MaxSim.
     pub score: f32,
 }
+
+impl From<&Hit> for After {
+    fn from(hit: &Hit) -> Self {
+        Self::new(&hit.id, hit.score)
+    }
+}

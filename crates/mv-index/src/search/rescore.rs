@@ -4,11 +4,11 @@ use mv_kernels::prefetch;
 use mv_quant::Precision;
 
 use super::Query;
-use crate::model::PreparedQuery;
-use crate::snapshot::{Address, Snapshot, Stored};
+use crate::model::{PreparedQuery, Stored};
+use crate::snapshot::{Address, Snapshot};
 
-/// The start of a coming document is asked for; the processor follows the rest on its own.
-const PREFETCHED_BYTES: usize = 1408;
+/// The start of a coming document is asked for; scoring it asks for the rest as it goes.
+const PREFETCHED_BYTES: usize = 2048;
 
 /// Scores documents against one query, which it prepares once for each codec that it meets.
 pub(crate) struct Rescorer<'a> {
@@ -49,6 +49,13 @@ impl<'a> Rescorer<'a> {
     pub(crate) fn score_rows(&mut self, stored: &Stored, rows: &[u32]) -> f32 {
         let weights = &self.query.weights;
         stored.codec.maxsim(self.prepared_for(stored), weights, stored.codes, Some(rows))
+    }
+
+    /// The same for those of its codes. Meanwhile it asks memory for as many of `coming`.
+    #[inline]
+    pub(crate) fn score_listed(&mut self, stored: &Stored, codes: &[&[u8]], coming: &[&[u8]]) -> f32 {
+        let weights = &self.query.weights;
+        stored.codec.maxsim_listed(self.prepared_for(stored), weights, codes, coming)
     }
 
     /// About the standard deviation of the error that a document's codes put into its score.

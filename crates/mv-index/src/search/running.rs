@@ -24,6 +24,10 @@ const SAMPLE_SHARE: usize = 16;
 /// A guessed threshold leaves out these last bits.
 const COARSE_BITS: u32 = 3;
 
+/// Entries that are read before any of their scores is written. Where loads may not pass earlier stores, as in many
+/// virtual machines, that is much faster.
+const TOGETHER: usize = 8;
+
 /// A lead under its lane's tag.
 #[derive(Clone, Copy)]
 pub(crate) struct Increment(u16);
@@ -61,28 +65,27 @@ impl Running {
         self.scores[..self.len].iter_mut().for_each(|score| *score &= MAX_SCORE);
     }
 
-    /// Adds a lead to those on `list` that have none from its lane. Not inlined, so that it has the registers to itself.
-    #[inline(never)]
+    /// Adds a lead to those on `list` that have none from its lane.
+    #[inline(always)]
     pub(crate) fn add(&mut self, list: &[u16], increment: Increment) {
-        let scores = &mut *self.scores;
-        let tag = u32::from(increment.tag());
-        let raised = |old: u32| {
-            let new = (old & u32::from(MAX_SCORE)) + u32::from(increment.0);
-            std::hint::select_unpredictable(old < tag, new, old) as u16
-        };
-        // Where loads may not pass earlier stores, as in many virtual machines, loading several first is much faster.
-        let mut add_four = |docs: [u16; 4]| {
-            let olds = docs.map(|doc| u32::from(scores[usize::from(doc)]));
-            for (doc, old) in docs.into_iter().zip(olds) {
-                scores[usize::from(doc)] = raised(old);
+        // A second visit adds nothing, so the last entries need no loop of their own.
+        match list.last_chunk::<TOGETHER>() {
+            Some(last) => {
+                list[..list.len() - 1].as_chunks().0.iter().for_each(|docs| self.raise(*docs, increment));
+                self.raise(*last, increment);
             }
-        };
-        for docs in list.as_chunks().0 {
-            add_four(*docs);
+            None if list.is_empty() => {}
+            None => self.raise(std::array::from_fn(|at| list[at.min(list.len() - 1)]), increment),
         }
-        // A second visit adds nothing, so the rest needs no loop of its own.
-        if let Some(last) = list.len().checked_sub(1) {
-            add_four([0, 1, 2, 2].map(|back| list[last.saturating_sub(back)]));
+    }
+
+    #[inline(always)]
+    fn raise(&mut self, docs: [u16; TOGETHER], increment: Increment) {
+        for doc in docs {
+            let score = &mut self.scores[usize::from(doc)];
+            let old = u32::from(*score);
+            let new = (old & u32::from(MAX_SCORE)) + u32::from(increment.0);
+            *score = std::hint::select_unpredictable(old < u32::from(increment.tag()), new, old) as u16;
         }
     }
 
@@ -115,14 +118,12 @@ impl Running {
             || {
                 for (words, first_word) in self.words().chunks(WORD).zip((first_doc / WORD..).step_by(WORD)) {
                     // Few words hold any, unpredictably, so those are marked without a branch for each.
-                    let mut reaching = [0; WORD];
                     let mut marked = 0;
-                    for (at, (word, reaching)) in words.iter().zip(&mut reaching).enumerate() {
-                        *reaching = at_least(word, threshold);
-                        marked |= u64::from(*reaching != 0) << at;
+                    for word in words.iter().rev() {
+                        marked = marked << 1 | u64::from(any_at_least(word, threshold));
                     }
                     for at in ones(marked).map(|at| at as usize) {
-                        for bit in ones(reaching[at] & mask.word(first_word + at)) {
+                        for bit in ones(at_least(&words[at], threshold) & mask.word(first_word + at)) {
                             take(((first_word + at) * WORD) as u32 + bit, words[at][bit as usize % WORD] & MAX_SCORE);
                         }
                     }
@@ -130,6 +131,16 @@ impl Running {
             },
         );
     }
+}
+
+#[inline(always)]
+fn any_at_least(scores: &[u16; WORD], threshold: u16) -> bool {
+    let (front, back) = scores.split_at(WORD / 2);
+    let mut any = false;
+    for (front, back) in front.iter().zip(back) {
+        any |= (front & MAX_SCORE).max(back & MAX_SCORE) >= threshold;
+    }
+    any
 }
 
 /// A bit for each score that reaches the threshold.

@@ -2,29 +2,29 @@
 
 use mv_graph::internal::Walk;
 
-use super::cutoff::Extent;
+use super::cutoff::{Cutoff, Extent};
 use super::effort::Effort;
-use super::entry::enter;
+use super::entry::{enter, listed};
 use super::estimate::{Estimator, Shut};
 use super::finals::Finals;
-use super::judge::{ListEvidence, bounded, judged_rank};
+use super::follow::Follower;
+use super::judge::{ListEvidence, bounded, mean_lateness, witness_depth};
 use super::merge::merge;
 use super::meter::Meter;
-use super::pipeline::Rounds;
 use super::refine::Refiner;
+use super::rounds::Rounds;
 use super::shortlist::Shortlist;
 use super::{Query, Scored, Search, Strategy};
 use crate::Result;
 use crate::constants::search::{
-    CELLS_FOR_ALL, ESTIMATE_OVERHEAD, LONGEST_ESTIMATE, SHORTLIST_COST, START_FACTORS, USUAL_K, WITNESS_DEPTH,
-    WITNESSES,
+    CELLS_FOR_ALL, ESTIMATE_OVERHEAD, LONGEST_ESTIMATE, SHORTLIST_COST, START_FACTORS, USUAL_K,
 };
 use crate::model::Router;
 
 /// Which documents are estimated.
 enum Start {
-    /// Those on a shortlist, and those that the best of them link to.
-    Shortlist(Shortlist),
+    /// Those on a shortlist, and those that the `walked` best link to.
+    Shortlist { shortlist: Shortlist, walked: usize },
     /// All that are allowed.
     All,
     /// Those that a walk from the graph's own entry point meets.
@@ -72,33 +72,31 @@ impl<'a> Sets<'a> {
         if let Some(start) = known_start {
             return start;
         }
-        let entries = enter(snapshot, allowed, &self.estimator.probes(effort.probes(allowed.share)), effort.entries());
+        let probes = self.estimator.probes(effort.probes(allowed.share));
+        let entries = enter(snapshot, allowed, &probes, effort.entries());
         meter.report.entered += entries.len();
         if entries.len() < effort.shortlist() {
             return Start::All;
         }
-        Start::Shortlist(Shortlist::new(snapshot, &self.estimator, entries, effort.shortlist()))
+        let walked = match options.strategy {
+            Strategy::Both => effort.walked(listed(snapshot, allowed, &probes)),
+            _ => 0,
+        };
+        Start::Shortlist { shortlist: Shortlist::new(snapshot, &self.estimator, entries, effort.shortlist()), walked }
     }
 
     /// The best estimates of one part.
     fn walk(&self, part: u32, start: &Start, effort: &Effort, meter: &mut Meter) -> Result<Walk> {
-        let Search { snapshot, options, .. } = self.search;
-        let segment = &snapshot.parts[part as usize].segment;
+        let segment = &self.search.snapshot.parts[part as usize].segment;
         let scorer = &mut self.search.scorer(&self.estimator, part, Shut::Skipped);
         match (start, segment.links()) {
             (Start::Top, Some(links)) => {
                 let scorer = &mut self.search.scorer(&self.estimator, part, Shut::PassedThrough);
                 Ok(Walk::search(&links, effort.shortlist(), scorer))
             }
-            (Start::Shortlist(shortlist), links) if segment.navigation().is_some() => {
-                let docs = shortlist.docs(part);
+            (Start::Shortlist { shortlist, .. }, _) if segment.navigation().is_some() => {
                 let mut walk = Walk::new(segment.len(), effort.shortlist());
-                walk.offer(&docs, scorer);
-                if let Some(links) = links.filter(|_| options.strategy == Strategy::Both) {
-                    let share = docs.len() as f32 / shortlist.len() as f32;
-                    let walked = effort.walked(snapshot.documents()) as f32 * share;
-                    walk.expand(&links, 0, walked.round() as usize, scorer);
-                }
+                walk.offer(&shortlist.docs(part), scorer);
                 Ok(walk)
             }
             _ => {
@@ -120,6 +118,30 @@ impl<'a> Sets<'a> {
         Ok(estimates)
     }
 
+    /// Refines the best `estimates`, and the documents that the best of those link to.
+    fn refine(
+        &mut self,
+        start: &Start,
+        estimates: &[Scored],
+        effort: &Effort,
+        meter: &mut Meter,
+    ) -> Result<Vec<Scored>> {
+        let mut cutoff = Cutoff::new(self.refining(estimates, effort)?, self.search);
+        let mut refined = self.refiner.run(&self.estimator, estimates, &mut cutoff, meter)?;
+        let Start::Shortlist { walked: walked @ 1.., .. } = *start else { return Ok(refined) };
+        let mut follower = Follower::new(self.search, &refined);
+        while meter.has_time()? {
+            Scored::keep_best(&mut refined, usize::MAX);
+            let neighbours = follower.neighbours(&refined[..walked.min(refined.len())], &self.estimator);
+            if neighbours.is_empty() {
+                break;
+            }
+            meter.report.estimated += neighbours.len();
+            refined.extend(self.refiner.run(&self.estimator, &neighbours, &mut cutoff, meter)?);
+        }
+        Ok(refined)
+    }
+
     /// How far to go in refining `estimates`.
     ///
     /// Versions of one text have the same error in their estimates, so a run of them shows too little of how large errors
@@ -139,7 +161,9 @@ impl<'a> Sets<'a> {
     fn lateness(&self, witness: &Scored, start: &Start, estimates: &[Scored]) -> f32 {
         let by_estimate = (witness.place_in(estimates) + 1) as f32 / estimates.len() as f32;
         match start {
-            Start::Shortlist(shortlist) if self.search.snapshot.segment(witness.address).navigation().is_some() => {
+            Start::Shortlist { shortlist, .. }
+                if self.search.snapshot.segment(witness.address).navigation().is_some() =>
+            {
                 by_estimate.max(shortlist.lateness(witness.address))
             }
             _ => by_estimate,
@@ -159,18 +183,16 @@ impl Rounds for Sets<'_> {
         let estimates = self.estimate(&start, effort, meter)?;
         // With gamma above 1, more than each lane's best vector counts, so candidates are only scored in full.
         let mut refined = match self.search.query.gamma {
-            1 => self.refiner.run(&self.estimator, &estimates, self.refining(&estimates, effort)?, meter)?,
+            1 => self.refine(&start, &estimates, effort, meter)?,
             _ => estimates.clone(),
         };
         Scored::keep_best(&mut refined, usize::MAX);
         let finalists = finals.run(&refined, effort.finalists(), meter)?;
 
-        let depth = (WITNESS_DEPTH * judged_rank(effort.k) as f32) as usize;
+        let depth = witness_depth(effort.k);
         let mut best = finals.best(depth);
         best.extend(refined[finalists..].iter().take(depth - best.len()));
-        let witnesses = best.iter().step_by(depth.div_ceil(WITNESSES));
-        let count = witnesses.len().max(1) as f32;
-        let lateness = witnesses.map(|witness| self.lateness(witness, &start, &estimates)).sum::<f32>() / count;
+        let lateness = mean_lateness(&best, effort.k, |witness| self.lateness(witness, &start, &estimates));
         Ok(ListEvidence { lateness, closeness: self.closeness }.expected_misses(effort))
     }
 }

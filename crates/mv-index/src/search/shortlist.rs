@@ -51,10 +51,6 @@ impl Shortlist {
         Self { list: listed, scores, leads: entries.iter().map(|entry| entry.score).collect() }
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.list.len()
-    }
-
     /// Its documents in one part.
     pub(crate) fn docs(&self, part: u32) -> Vec<u32> {
         let addresses = self.list.iter().map(|listed| listed.address);

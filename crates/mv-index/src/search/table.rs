@@ -4,8 +4,9 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::{Arc, Weak};
 
-use mv_kernels::{LANES, Scores, Table, TableRow, lanes_at_least, nth_largest, ones};
+use mv_kernels::{LANES, Scores, Table, TableRow, active, lanes_at_least, nth_largest, ones};
 use wide::u8x16;
 
 use crate::constants::search::BELOW_LAST_CELL;
@@ -15,7 +16,7 @@ use crate::model::{CentroidIds, Router, ScaledLanes};
 /// Lane weights are whole numbers up to this.
 const WEIGHT_STEPS: f32 = 4096.0;
 /// Centroids between asking for one and scoring it.
-const AHEAD: usize = 10;
+const AHEAD: usize = 24;
 /// The most tables whose memory a thread keeps.
 const MAX_SPARE: usize = 8;
 
@@ -58,12 +59,28 @@ impl Leader {
 
 #[derive(Default)]
 struct Buffers {
+    /// The cells of the router that `slots` were last used with.
+    cell_of: Weak<Vec<u16>>,
     /// Each centroid's row.
     slots: Vec<u16>,
     /// The cells' rows, then the centroids', then what earlier tables left.
     rows: Vec<TableRow>,
     /// The centroid of each row after the cells'.
     centroids: Vec<u32>,
+}
+
+impl Buffers {
+    /// Gives each centroid its cell's row.
+    fn close_cells(&mut self, cell_of: &Arc<Vec<u16>>) {
+        if self.cell_of.as_ptr() == Arc::as_ptr(cell_of) {
+            self.centroids.iter().for_each(|id| self.slots[*id as usize] = cell_of[*id as usize]);
+        } else {
+            self.cell_of = Arc::downgrade(cell_of);
+            self.slots.resize(cell_of.len().next_power_of_two(), 0);
+            self.slots[..cell_of.len()].copy_from_slice(cell_of);
+        }
+        self.centroids.clear();
+    }
 }
 
 thread_local! {
@@ -91,12 +108,10 @@ pub(crate) struct TableBlock {
 impl TableBlock {
     /// Scores the cells against up to [`LANES`] query vectors, which are in the router's space.
     pub(crate) fn new(router: &Router, vectors: &[f32], weights: &[f32]) -> Self {
-        let (lanes, cell_count) = (ScaledLanes::new(router, vectors), router.codebook.cells().len());
+        let (lanes, cell_count) = (router.lanes(vectors), router.codebook.cells().len());
         let mut buffers = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
-        lanes.tabulate_cells(router, rows_in(&mut buffers.rows, 0..cell_count));
-        buffers.slots.resize(router.cell_of.len().next_power_of_two(), 0);
-        buffers.slots[..router.cell_of.len()].copy_from_slice(&router.cell_of);
-        buffers.centroids.clear();
+        router.tabulate_cells(&lanes, rows_in(&mut buffers.rows, 0..cell_count));
+        buffers.close_cells(&router.cell_of);
 
         let worth: Scores =
             std::array::from_fn(|lane| weights.get(lane).map_or(0.0, |weight| weight / lanes.gain[lane]));
@@ -120,16 +135,14 @@ impl TableBlock {
 
     /// Gives rows to the centroids in each lane's best cells, about `count` for a lane, that have none yet.
     pub(crate) fn open_cells(&mut self, router: &Router, count: f32, pick_margin: f32) {
-        let used = self.used_lanes();
-        let Buffers { slots, rows, centroids } = &mut self.buffers;
+        let Buffers { slots, rows, centroids, .. } = &mut self.buffers;
         let cells = &rows[..self.cell_count];
         self.margins =
             std::array::from_fn(|lane| (1.0 + pick_margin * self.lanes.noise[lane] * self.emphasis[lane]) as u8);
         self.last_cell = about_nth_largest(cells, self.emphasis.map(|emphasis| count * emphasis.sqrt()));
 
         let ids_in = |cell: &usize| router.codebook.ids_in(*cell);
-        let mut opening: Vec<usize> = Vec::with_capacity(LANES * LANES);
-        opening.extend((0..cells.len()).filter(|cell| lanes_at_least(&cells[*cell], &self.last_cell) & used != 0));
+        let mut opening: Vec<usize> = reaching(cells, self.last_cell, self.idle).collect();
         opening.retain(|cell| ids_in(cell).next().is_some_and(|first| usize::from(slots[first]) == *cell));
         let already_open = centroids.len();
         let room = TABLE_ROWS.saturating_sub(cells.len());
@@ -147,10 +160,11 @@ impl TableBlock {
             }
         }
 
-        let all = router.codebook.centroids();
+        let all = router.centroids();
         let ids = &centroids[already_open..];
         let first = self.cell_count + already_open;
         let row = all.rows(0..all.len(), router.space.is_l2);
+        ids.iter().take(AHEAD).for_each(|id| all.prefetch(*id as usize));
         self.lanes.tabulate(
             #[inline(always)]
             move |at| {
@@ -206,10 +220,10 @@ impl TableBlock {
 
     /// Appends the positions of the vectors that come within the margin of the document's best in some lane.
     pub(crate) fn pick(&self, ids: CentroidIds, picked: &mut Vec<u32>) {
-        let floor = u8x16::from(self.maximum(ids)).saturating_sub(self.margins.into()).max(self.idle.into());
+        let floor = |best| u8x16::from(best).saturating_sub(self.margins.into()).max(self.idle.into()).to_array();
         match ids {
-            CentroidIds::Narrow(ids) => self.table().exceeding(ids, floor.as_array(), picked),
-            CentroidIds::Wide(ids) => self.table().exceeding(ids, floor.as_array(), picked),
+            CentroidIds::Narrow(ids) => active().near_maximum(self.table(), ids, floor, picked),
+            CentroidIds::Wide(ids) => active().near_maximum(self.table(), ids, floor, picked),
         }
     }
 
@@ -222,11 +236,9 @@ impl TableBlock {
         let last = about_nth_largest(rows, self.emphasis.map(|emphasis| count * emphasis));
         let last = std::array::from_fn(|lane| last[lane].max(floor[lane] + 1));
         let mut leaders = Vec::with_capacity((2 * LANES * count as usize).min(rows.len()));
-        for (at, row) in rows.iter().enumerate() {
-            let lanes = lanes_at_least(row, &last) & used;
-            if lanes != 0 {
-                leaders.extend(ones(lanes.into()).map(|lane| Leader::new(lane as u8, row[lane as usize], at as u16)));
-            }
+        for at in reaching(rows, last, self.idle) {
+            let lanes = ones((lanes_at_least(&rows[at], &last) & used).into());
+            leaders.extend(lanes.map(|lane| Leader::new(lane as u8, rows[at][lane as usize], at as u16)));
         }
         leaders.sort_unstable();
         probes.extend(leaders.into_iter().map(|leader| {
@@ -256,6 +268,18 @@ impl Drop for TableBlock {
 fn rows_in(rows: &mut Vec<TableRow>, range: Range<usize>) -> &mut [TableRow] {
     rows.resize(rows.len().max(range.end.next_power_of_two()), [0; LANES]);
     &mut rows[range]
+}
+
+/// The places of the rows that reach `least` in some lane that is not `idle`.
+fn reaching(rows: &[TableRow], least: TableRow, idle: TableRow) -> impl Iterator<Item = usize> + use<> {
+    let mut places = Vec::with_capacity(LANES * LANES);
+    if least.iter().zip(idle).any(|(least, idle)| *least == 0 && idle == 0) {
+        places.extend(0..rows.len() as u32);
+    } else {
+        let floor = u8x16::from(least).saturating_sub(u8x16::splat(1)).max(idle.into());
+        active().exceeding(rows, floor.as_array(), &mut places);
+    }
+    places.into_iter().map(|place| place as usize)
 }
 
 /// [`nth_largest`], or a little less. Rows are first folded onto so many that few of the best will meet.

@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::io;
 
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapMut};
 
 /// A huge page. Whole, aligned writes of this size let the kernel cache a file in them.
 pub(super) const HUGE_PAGE: usize = 2 << 20;
@@ -25,6 +25,25 @@ pub(super) fn map(file: &File, reading: Reading) -> io::Result<Mmap> {
     let map = unsafe { Mmap::map(file) }?;
     advise(&map, reading);
     Ok(map)
+}
+
+/// A copy in private huge pages, if it fills one and there is memory for it.
+pub(crate) fn copy_to_huge_pages(bytes: &[u8]) -> Option<impl AsRef<[u8]> + Send + use<>> {
+    struct Copied(Mmap, usize);
+    impl AsRef<[u8]> for Copied {
+        fn as_ref(&self) -> &[u8] {
+            &self.0[..self.1]
+        }
+    }
+    if bytes.len() < HUGE_PAGE || cfg!(not(target_os = "linux")) {
+        return None;
+    }
+    // Linux aligns a map whose length is whole huge pages.
+    let empty = MmapMut::map_anon(bytes.len().next_multiple_of(HUGE_PAGE)).and_then(MmapMut::make_read_only).ok()?;
+    advise(&empty, Reading::InHugePages);
+    let mut map = empty.make_mut().ok()?;
+    map[..bytes.len()].copy_from_slice(bytes);
+    Some(Copied(map.make_read_only().ok()?, bytes.len()))
 }
 
 #[cfg(unix)]

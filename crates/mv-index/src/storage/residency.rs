@@ -9,6 +9,7 @@ use std::path::Path;
 use super::directory::Access;
 use super::folder::Folder;
 use super::frame::Frame;
+pub(crate) use super::mmap::copy_to_huge_pages;
 use super::mmap::{self, HUGE_PAGE};
 use super::name::FileRef;
 

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use super::policy::Size;
 use crate::Result;
 use crate::constants::upkeep::FIT_PROBES;
-use crate::model::{Crowds, Router};
-use crate::snapshot::{Address, RAW, Snapshot, Stored};
+use crate::model::{Crowds, Router, Stored};
+use crate::snapshot::{Address, RAW, Snapshot};
 
 #[derive(Clone)]
 pub(crate) struct Entry<'a> {

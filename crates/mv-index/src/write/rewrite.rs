@@ -18,10 +18,12 @@ use crate::storage::frame::FrameWriter;
 use crate::storage::manifest::SegmentSummary;
 use crate::storage::record::Record;
 use crate::storage::segment::{SegmentFile, SegmentRest, VectorWriter};
-use crate::{Progress, Result, Stage};
+use crate::{Encoding, Progress, Result, Stage};
 
 /// Numbers per unit of parallel work: enough that the vectors of each cell fill whole blocks of lanes.
 const CHUNK: usize = 1 << 22;
+/// Documents whose stored codes are made in one call.
+const ENCODED_TOGETHER: usize = 4;
 /// Threads that encode at once, each holding a chunk or two in memory.
 const MAX_CHUNKS_IN_FLIGHT: usize = 16;
 
@@ -143,13 +145,17 @@ impl Rewrite<'_> {
         for number in entries.iter().filter_map(codec_for).collect::<BTreeSet<_>>() {
             let codec = self.snapshot.codec_numbered(number).expect("entries name the snapshot's codecs");
             let chosen: Vec<usize> = (0..entries.len()).filter(|at| codec_for(&entries[*at]) == Some(number)).collect();
-            let all_codes = codec.encode(self.gather(entries, &chosen));
-            let mut start = 0;
-            for at in chosen {
-                let end = start + converted[at].rows * codec.encoder.code_len();
-                converted[at].codec = number;
-                converted[at].codes = all_codes[start..end].to_vec().into();
-                start = end;
+            // Only a search for centroids gains from many vectors at once. Few stay in the cache from step to step.
+            let is_residual = matches!(codec.encoder.encoding(), Encoding::Residual(_));
+            for together in chosen.chunks(if is_residual { chosen.len() } else { ENCODED_TOGETHER }) {
+                let all_codes = codec.encode(self.gather(entries, together, |_| {}));
+                let mut rest = &all_codes[..];
+                for document in together {
+                    let (codes, document) = (rest, &mut converted[*document]);
+                    rest = &codes[document.rows * codec.encoder.code_len()..];
+                    document.codec = number;
+                    document.codes = codes[..codes.len() - rest.len()].to_vec().into();
+                }
             }
         }
         if let Some((number, router)) = self.router {
@@ -160,19 +166,22 @@ impl Rewrite<'_> {
                     _ => unrouted.push(at),
                 }
             }
-            let mut vectors = self.gather(entries, &unrouted);
-            router.space.place(&mut vectors);
+            let vectors = self.gather(entries, &unrouted, |vectors| router.space.place(vectors));
             let routes = router.routes(&vectors, unrouted.iter().map(|at| entries[*at].stored.rows()));
             unrouted.into_iter().zip(routes).for_each(|(at, route)| converted[at].route = route.into());
         }
         converted
     }
 
-    /// The vectors of the chosen entries, one after another.
-    fn gather(&self, entries: &[Entry], chosen: &[usize]) -> Vec<f32> {
+    /// The vectors of the chosen entries, one after another. `change` gets each entry's while they are in the cache.
+    fn gather(&self, entries: &[Entry], chosen: &[usize], change: impl Fn(&mut [f32])) -> Vec<f32> {
         let rows: usize = chosen.iter().map(|at| entries[*at].stored.rows()).sum();
         let mut vectors = Vec::with_capacity(rows * self.snapshot.options().dim);
-        chosen.iter().for_each(|at| vectors.extend_from_slice(&entries[*at].stored.decode()));
+        for at in chosen {
+            let start = vectors.len();
+            vectors.extend_from_slice(&entries[*at].stored.decode());
+            change(&mut vectors[start..]);
+        }
         vectors
     }
 }

@@ -11,8 +11,8 @@ use crate::constants::calibration::{
     FITTED_VECTORS, LEAST_VECTORS_PER_CENTROID, SAMPLE_BYTES, SAMPLED_VECTORS, UNSEEN_DOCUMENTS, UNSEEN_SHARE,
     UNSEEN_VECTORS, VECTORS_PER_CENTROID, VECTORS_PER_RESIDUAL_CENTROID, WIDTH_DOCUMENTS, WIDTH_NUMBERS,
 };
-use crate::model::{Codec, Crowds, Router, Space};
-use crate::snapshot::{Snapshot, Stored};
+use crate::model::{Codec, Crowds, Router, Space, Stored};
+use crate::snapshot::Snapshot;
 use crate::storage::folder::Folder;
 use crate::storage::spool::Spool;
 use crate::{Error, Preset, Progress, Result, Stage};
@@ -120,12 +120,14 @@ impl<'a> Trainer<'a> {
 
     fn narrowest(&mut self) -> Result<Codec> {
         let options = self.snapshot.options();
+        let are_points = self.size.vectors == self.size.documents;
         let ladder: Vec<Encoding> = match options.preset {
             Preset::Compact => {
                 [2, 3, 4].map(Encoding::Residual).into_iter().chain((5..=8).map(Encoding::RaBitQ)).collect()
             }
             // A lone vector has no others to average its error out, and is small beside its links.
-            Preset::Balanced if self.size.vectors == self.size.documents => [7, 8].map(Encoding::RaBitQ).into(),
+            Preset::Balanced if are_points => vec![Encoding::RaBitQ(8)],
+            Preset::Precise if are_points => Vec::new(),
             Preset::Balanced => (5..=8).map(Encoding::RaBitQ).collect(),
             Preset::Precise => vec![Encoding::RaBitQ(8)],
         };

@@ -7,8 +7,7 @@ use super::entry::Entry;
 use super::steps::Site;
 use crate::calibrate::{code_misses, rival_distances, tolerable_error};
 use crate::constants::calibration::{WIDENING_SLACK, WIDER_ENCODINGS};
-use crate::model::Codec;
-use crate::snapshot::Stored;
+use crate::model::{Codec, Stored};
 use crate::{Encoding, Result};
 
 /// The encodings that a codec of the `current` one may be widened to, if `held` does not have them yet.

@@ -96,6 +96,23 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn to_bytes(self, values: __m512) -> [u8; 16] {
+        cast(unsafe { _mm512_cvtusepi32_epi8(_mm512_max_epi32(_mm512_cvtps_epi32(values), self.no_sums())) })
+    }
+
+    #[inline(always)]
+    fn rows_exceeding(self, rows: [wide::u8x16; 8], floor: &[u8; 16]) -> u8 {
+        let ([first, last], floor): ([__m512i; 2], __m512i) = (cast(rows), cast([*floor; 4]));
+        let (fronts, backs): ([u64; 8], [u64; 8]) = ([0, 2, 4, 6, 8, 10, 12, 14], [1, 3, 5, 7, 9, 11, 13, 15]);
+        unsafe {
+            let (first, last) = (_mm512_subs_epu8(first, floor), _mm512_subs_epu8(last, floor));
+            let fronts = _mm512_permutex2var_epi64(first, cast(fronts), last);
+            let either = _mm512_or_si512(fronts, _mm512_permutex2var_epi64(first, cast(backs), last));
+            _mm512_test_epi64_mask(either, either)
+        }
+    }
+
+    #[inline(always)]
     fn look_up(self, tables: &[u8; 64], nibbles: [u8; 64]) -> [u8; 64] {
         cast(unsafe { _mm512_shuffle_epi8(cast(*tables), cast(nibbles)) })
     }

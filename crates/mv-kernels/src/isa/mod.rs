@@ -17,11 +17,12 @@ pub(crate) use portable::Portable;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use {avx2::Avx2, avx2::prefetch_line, avx512::Avx512};
 
-use bytemuck::Pod;
+use bytemuck::{Pod, must_cast as cast};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
+use wide::{f32x4, i8x16, i16x8, i32x8, u8x16};
 
-use crate::{GROUP, LANES, Scores};
+use crate::{GROUP, LANES, Scores, TableRow};
 
 /// Operations on 16 lanes.
 pub(crate) trait Simd: Copy {
@@ -29,7 +30,7 @@ pub(crate) trait Simd: Copy {
     const FLOAT_ROWS: usize;
     /// The same for the byte kernel.
     const BYTE_ROWS: usize;
-    /// How many blocks of lanes the float kernel and a matrix product keep in registers for each of those rows: 1 or 2.
+    /// How many blocks of lanes a kernel keeps in registers for each of those rows: 1 or 2.
     const PANEL_BLOCKS: usize = 1;
     /// Whether [`Simd::add_products`] really sums in 16 bits. A matrix product then rounds more coarsely, to fit them.
     const SUMS_IN_16_BITS: bool = false;
@@ -53,7 +54,7 @@ pub(crate) trait Simd: Copy {
     fn splat(self, value: f32) -> Self::Floats;
     #[inline(always)]
     fn load(self, values: &Scores) -> Self::Floats {
-        bytemuck::must_cast(*values)
+        cast(*values)
     }
     #[inline(always)]
     fn widen(self, halves: &[f16; LANES]) -> Self::Floats {
@@ -63,7 +64,7 @@ pub(crate) trait Simd: Copy {
     }
     #[inline(always)]
     fn store(self, values: Self::Floats) -> Scores {
-        bytemuck::must_cast(values)
+        cast(values)
     }
     fn add(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
     fn sub(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
@@ -75,6 +76,22 @@ pub(crate) trait Simd: Copy {
     fn select_greater(self, a: Self::Floats, b: Self::Floats, yes: Self::Floats, no: Self::Floats) -> Self::Floats;
     /// A bit for each lane where `a >= b`.
     fn at_least(self, a: Self::Floats, b: Self::Floats) -> u16;
+    /// Rounds, and clamps to bytes.
+    #[inline(always)]
+    fn to_bytes(self, values: Self::Floats) -> TableRow {
+        let fours: [f32x4; 4] = cast(values);
+        let [low, high]: [i32x8; 2] = cast(fours.map(f32x4::fast_round_int));
+        u8x16::narrow_i16x8(i16x8::from_i32x8_saturate(low), i16x8::from_i32x8_saturate(high)).to_array()
+    }
+    /// A bit for each of `rows` that exceeds `floor` in some lane.
+    #[inline(always)]
+    fn rows_exceeding(self, rows: [u8x16; 8], floor: &TableRow) -> u8 {
+        // Narrowing with saturation leaves a zero only where all was zero.
+        let halve = |a: u8x16, b: u8x16| -> u8x16 { cast(i8x16::from_i16x16_saturate(cast([a, b]))) };
+        let [a, b, c, d, e, f, g, h] = rows.map(|row| row.saturating_sub((*floor).into()));
+        let pairs = halve(halve(halve(a, b), halve(c, d)), halve(halve(e, f), halve(g, h)));
+        !halve(pairs, pairs).simd_eq(u8x16::ZERO).to_bitmask() as u8
+    }
     /// Each of `nibbles` picks a byte from the 16 of `tables` that lie where its own 16 do.
     fn look_up(self, tables: &[u8; 64], nibbles: [u8; 64]) -> [u8; 64];
 
@@ -119,11 +136,17 @@ pub(crate) trait PackedSimd: Copy {
 /// Asks for `data` to be brought into the cache. A processor may ignore the lines past some two dozen in flight.
 #[inline(always)]
 pub fn prefetch<T>(data: &[T]) {
+    const LINE: usize = 64;
+    let (start, Some(last)) = (data.as_ptr().cast::<u8>(), size_of_val(data).checked_sub(1)) else { return };
+    prefetch_line(start);
     // The count of steps follows from the length alone, so that it can be predicted where lengths are equal.
-    let (start, len) = (data.as_ptr().cast::<u8>(), size_of_val(data));
-    (0..len).step_by(64).for_each(|offset| prefetch_line(start.wrapping_add(offset)));
-    if len > align_of::<T>() {
-        prefetch_line(start.wrapping_add(len - 1));
+    if last >= 2 * LINE {
+        (LINE..last).step_by(LINE).for_each(|offset| prefetch_line(start.wrapping_add(offset)));
+    } else if last > LINE {
+        prefetch_line(start.wrapping_add(LINE));
+    }
+    if last >= align_of::<T>() {
+        prefetch_line(start.wrapping_add(last));
     }
 }
 

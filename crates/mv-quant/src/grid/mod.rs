@@ -185,17 +185,23 @@ impl Grid {
     /// The function from a code to its row, with the levels still packed. It holds all it needs, for tight loops.
     #[inline(always)]
     pub(crate) fn reader(&self) -> impl Fn(&[u8]) -> LevelRow<'_> + Copy + use<> {
-        let (rule, len) = (self.rule, self.levels_len());
+        // Both numbers are in a code's last eight bytes, or fixed. Masks tell the rules apart without a branch.
+        const ALL: u32 = u32::MAX;
+        const BF16: u32 = ALL << 16;
+        let (scale_at, masks, fixed) = match self.rule {
+            Rule::GlobalRange { scale, shift } => (0, [0, 0], [scale.to_bits(), shift.to_bits()]),
+            Rule::OwnRange => (0, [ALL, ALL], [0, 0]),
+            Rule::Sketch { .. } | Rule::Unbiased => (u32::BITS, [ALL, 0], [0, 0]),
+            Rule::Trellis => (u32::BITS, [BF16, 0], [0, 0]),
+        };
+        let (levels_len, code_len) = (self.levels_len(), self.code_len());
         #[inline(always)]
         move |code| {
-            let number_at = |at: usize| f32::from_le_bytes(bytes_at(code, len + at));
-            let (scale, shift) = match rule {
-                Rule::GlobalRange { scale, shift } => (scale, shift),
-                Rule::OwnRange => (number_at(2), number_at(6)),
-                Rule::Sketch { .. } | Rule::Unbiased => (number_at(2), 0.0),
-                Rule::Trellis => (bf16::from_le_bytes(bytes_at(code, len + 2)).to_f32(), 0.0),
-            };
-            LevelRow { levels: &code[..len], scale, shift, bias: 0.0 }
+            let code = &code[..code_len];
+            let last = code.last_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
+            let scale = f32::from_bits((last >> scale_at) as u32 & masks[0] | fixed[0]);
+            let shift = f32::from_bits((last >> u32::BITS) as u32 & masks[1] | fixed[1]);
+            LevelRow { levels: &code[..levels_len], scale, shift, bias: 0.0 }
         }
     }
 

@@ -55,7 +55,8 @@ impl Rounder<'_> {
             #[inline(always)]
             || {
                 for ((level, centred), value) in self.levels.iter_mut().zip(&mut self.centred).zip(values) {
-                    let rounded = ((value - shift) * gain + top / 2.0).clamp(0.0, top) + ROUND;
+                    // `clamp` would check its bounds each time, and keep the loop from being vectorized.
+                    let rounded = ((value - shift) * gain + top / 2.0).max(0.0).min(top) + ROUND;
                     (*level, *centred) = (rounded.to_bits() as u8, rounded - ROUND - top / 2.0);
                 }
             },

@@ -15,7 +15,7 @@ use crate::{Centroids, Encoder};
 /// Codes scored at a time: few enough to stay in the first-level cache beside the query.
 const TILE: usize = 32;
 /// Codes between asking for one and scoring it.
-const AHEAD: usize = 16;
+const AHEAD: usize = 32;
 
 /// Keeping more of each lane's best in order costs more than selecting them at the end.
 const MAX_RANKED: usize = 16;
@@ -45,30 +45,52 @@ impl Encoder {
         or_panic(self.check_stamp(query.stamp));
         let len = self.code_len();
         let count = chosen.map_or(codes.len() / len, <[u32]>::len);
-        let code = |at: usize| &codes[chosen.map_or(at, |chosen| chosen[at] as usize) * len..];
-        if let (Lanes::Floats(lanes), None, Some(rows)) = (&query.lanes, chosen, self.in_place(codes, count)) {
-            return active().raise_floats(lanes, rows, best);
+        match (chosen, &query.lanes, self.in_place(codes, count)) {
+            (Some(chosen), ..) => {
+                let listed: Vec<&[u8]> = chosen.iter().map(|row| &codes[*row as usize * len..][..len]).collect();
+                self.raise_listed(query, &listed, &listed[AHEAD.min(count)..], best);
+            }
+            (None, Lanes::Floats(lanes), Some(rows)) => active().raise_floats(lanes, rows, best),
+            (None, ..) => {
+                let coming = move |at: usize| codes.get((at + AHEAD) * len..(at + AHEAD + 1) * len);
+                self.raise_each(query, count, move |at| &codes[at * len..][..len], coming, best);
+            }
         }
+    }
+
+    /// [`Encoder::raise`] for codes that lie apart. With each that it scores, it asks memory for one of `coming`.
+    #[doc(hidden)]
+    pub fn raise_listed(&self, query: &MultiQuery, codes: &[&[u8]], coming: &[&[u8]], best: &mut [Scores]) {
+        or_panic(self.check_stamp(query.stamp));
+        self.raise_each(query, codes.len(), move |at| codes[at], move |at| coming.get(at).copied(), best);
+    }
+
+    #[inline(always)]
+    fn raise_each<'a>(
+        &self,
+        query: &MultiQuery,
+        count: usize,
+        code: impl Fn(usize) -> &'a [u8] + Copy,
+        coming: impl Fn(usize) -> Option<&'a [u8]> + Copy,
+        best: &mut [Scores],
+    ) {
         match (&query.lanes, &self.scheme) {
             (Lanes::Bytes(lanes), Scheme::Grid(grid)) if !self.stores_square() => {
                 let read = grid.reader();
-                let code = move |at: usize| &codes[chosen.map_or(at, |chosen| chosen[at] as usize) * len..][..len];
                 active().raise_packed(
                     lanes,
                     grid.bits,
                     count,
                     #[inline(always)]
                     move |at| {
-                        if at + AHEAD < count {
-                            mv_kernels::prefetch(code(at + AHEAD));
-                        }
+                        coming(at).into_iter().for_each(mv_kernels::prefetch);
                         read(code(at))
                     },
                     best,
                 );
             }
             // One vector against one needs none of the machinery below.
-            (Lanes::Each(queries), Scheme::Grid(_)) if count == 1 => {
+            (Lanes::Each(queries), Scheme::Grid(_) | Scheme::F16) if count == 1 => {
                 for (query, best) in queries.iter().zip(best.as_flattened_mut()) {
                     *best = best.max(self.similarity(query, code(0)));
                 }
@@ -89,6 +111,7 @@ impl Encoder {
                 }
             }
             _ => self.for_each_tile(query, count, &code, &mut |rows, scores| {
+                rows.clone().filter_map(coming).for_each(mv_kernels::prefetch);
                 for (best, scores) in best.iter_mut().zip(scores.chunks_exact(rows.len())) {
                     *best =
                         scores.iter().fold(f32x16::from(*best), |best, row| best.fast_max((*row).into())).to_array();

@@ -8,11 +8,11 @@ mod rounds;
 
 pub(super) use rounds::Neighbours;
 
-use super::groups::in_final_order;
 use super::meter::Meter;
-use super::page::{Pages, Ranking};
+use super::nearest::nearest;
+use super::page::Pages;
 use super::query::Scoring;
-use super::{Allowed, Hit, Outcome, Plan, Query, Scored, Search, SearchOptions};
+use super::{Allowed, Hit, Query, Scored, SearchOptions};
 use crate::error::require;
 use crate::snapshot::{Address, Snapshot};
 use crate::{Index, Result};
@@ -46,11 +46,9 @@ fn similar(snapshot: &Snapshot, passages: &[&[f32]], own: &[Address], options: &
     let queries: Vec<Query> = passages.iter().map(|vectors| both_ways(vectors, snapshot)).collect::<Result<_>>()?;
     let mut allowed = Allowed::new(snapshot, options)?;
     allowed.remove(own);
-    let search = Search { snapshot, allowed: &allowed, query: &queries[0], options, sources: &[] };
-    let mut nearest = Nearest { search, queries: &queries, meter, outcome: Outcome::Settled };
-    let page = Pages { snapshot, allowed: &allowed }.find(&mut nearest, options)?;
+    let (page, report) = nearest(Pages { snapshot, allowed: &allowed }, &queries, options, meter)?;
     if let Some(log) = options.log {
-        log.add(&nearest.meter.finish(nearest.outcome));
+        log.add(&report);
     }
     Scored::into_hits(page, snapshot, &queries[0])
 }
@@ -59,47 +57,4 @@ fn both_ways<'a>(vectors: &'a [f32], snapshot: &Snapshot) -> Result<Query<'a>> {
     let query = Query::new(vectors, None, 1, snapshot.options())?;
     let weights = vec![(query.len() as f32).recip(); query.len()];
     Ok(Query { scoring: Scoring::EdgeWeight, weights, ..query })
-}
-
-/// Ranks documents by their best score with any of the queries.
-struct Nearest<'a> {
-    search: Search<'a>,
-    queries: &'a [Query<'a>],
-    meter: Meter<'a>,
-    outcome: Outcome,
-}
-
-impl Ranking for Nearest<'_> {
-    fn best(&mut self, count: usize) -> Result<Vec<Scored>> {
-        let Search { snapshot, allowed, options, .. } = self.search;
-        let options = &SearchOptions { k: count, ..*options };
-        let mut best = Vec::new();
-        for query in self.queries {
-            let search = Search { query, options, ..self.search };
-            let (found, outcome) = search.find(Plan::new(snapshot, options), &mut self.meter)?;
-            self.outcome = outcome;
-            best = in_final_order(each_at_its_best([best, found].concat()), count, snapshot, allowed.groups())?;
-        }
-        if self.queries.len() == 1 {
-            return Ok(best);
-        }
-        // A passage may have missed the document that is nearest to it, and another found it.
-        let addresses: Vec<Address> = best.iter().map(|found| found.address).collect();
-        in_final_order(self.score_all(&addresses)?, count, snapshot, allowed.groups())
-    }
-
-    fn score_all(&mut self, addresses: &[Address]) -> Result<Vec<Scored>> {
-        let mut best = Vec::new();
-        for query in self.queries {
-            self.meter.report.rescored += addresses.len();
-            best = each_at_its_best([best, Search { query, ..self.search }.score_all(addresses)?].concat());
-        }
-        Ok(best)
-    }
-}
-
-fn each_at_its_best(mut scored: Vec<Scored>) -> Vec<Scored> {
-    scored.sort_unstable_by(|a, b| a.address.cmp(&b.address).then(b.score.total_cmp(&a.score)));
-    scored.dedup_by_key(|scored| scored.address);
-    scored
 }

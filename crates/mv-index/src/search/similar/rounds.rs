@@ -7,7 +7,6 @@ use mv_graph::internal::Walk;
 
 use super::estimate::{BothWays, WayBack};
 use crate::Result;
-use crate::constants::search::{WITNESS_DEPTH, WITNESSES};
 use crate::constants::similar::{
     CELLS, ENTRIES, FEWER_DEVIATIONS, MISSES, MOST_LATENESS, MOST_LEADING, PROBES, SHORTLIST, WALKED,
 };
@@ -16,9 +15,9 @@ use crate::search::effort::Effort;
 use crate::search::entry::enter;
 use crate::search::estimate::{Estimator, Shut};
 use crate::search::finals::Finals;
-use crate::search::judge::{ListEvidence, judged_rank};
+use crate::search::judge::{ListEvidence, mean_lateness, witness_depth};
 use crate::search::meter::Meter;
-use crate::search::pipeline::Rounds;
+use crate::search::rounds::Rounds;
 use crate::search::shortlist::Shortlist;
 use crate::search::{Scored, Search};
 
@@ -96,10 +95,8 @@ impl Rounds for Neighbours<'_> {
         extent.deviations -= FEWER_DEVIATIONS;
         finals.run(&estimates, extent, meter)?;
 
-        let best = finals.best((WITNESS_DEPTH * judged_rank(effort.k) as f32) as usize);
-        let witnesses = best.iter().step_by(best.len().div_ceil(WITNESSES).max(1));
-        let count = witnesses.len().max(1) as f32;
-        let lateness = witnesses.map(|witness| self.lateness(witness, shortlist.as_ref(), &estimates)).sum::<f32>();
-        Ok(MISSES * ListEvidence { lateness: lateness / count, closeness: 1.0 }.expected_misses(effort))
+        let best = finals.best(witness_depth(effort.k));
+        let lateness = mean_lateness(&best, effort.k, |witness| self.lateness(witness, shortlist.as_ref(), &estimates));
+        Ok(MISSES * ListEvidence { lateness, closeness: 1.0 }.expected_misses(effort))
     }
 }
