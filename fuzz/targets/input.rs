@@ -12,7 +12,8 @@ fn read_all(source: Source) {
     }
 }
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+// The Parquet reader catches its library's panics, where the fuzzer's hook would abort. Any that escapes is a crash.
+libfuzzer_sys::fuzz_target!(init: drop(std::panic::take_hook()), |data: &[u8]| {
     let mut parts = data.splitn(2, |byte| *byte == b'\n');
     let name = String::from_utf8_lossy(parts.next().unwrap_or_default()).into_owned();
     let Some((role, extension)) = name.split_once('.') else { return };

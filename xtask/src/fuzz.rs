@@ -7,14 +7,16 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::process::{Run, cargo, root};
 
 /// Each target of `fuzz/`, with the crate that it tests.
-const TARGETS: [(&str, &str); 7] = [
+const TARGETS: [(&str, &str); 9] = [
     ("kernels", "mv-kernels"),
     ("codes", "mv-quant"),
     ("graph", "mv-graph"),
     ("filter", "mv-index"),
+    ("keywords", "mv-index"),
     ("open_index", "mv-index"),
     ("operations", "mv-index"),
     ("input", "mv-input"),
+    ("requests", "mv-server"),
 ];
 
 pub fn run(mut args: &[&str]) -> Result<()> {
