@@ -1,6 +1,8 @@
-//! `cargo xtask`: the project's test, lint, bench, refit and fuzz commands.
+//! `cargo xtask`: the project's commands for testing, measuring and packaging.
 
 mod bench;
+mod cross;
+mod dist;
 mod fuzz;
 #[cfg(test)]
 mod layers;
@@ -16,6 +18,8 @@ const USAGE: &str = "usage:
   cargo xtask bench peers kernels | graph FOLDER [ENGINE...]
   cargo xtask refit FOLDER [OPTION...]
   cargo xtask fuzz [TARGET|CRATE] [--seconds N] [--replay FILE]
+  cargo xtask dist [wheel|sdist|git]...
+  cargo xtask cross [TARGET...]
 docs/contributing.md explains them.";
 
 fn main() -> std::process::ExitCode {
@@ -26,6 +30,8 @@ fn main() -> std::process::ExitCode {
         ["bench", rest @ ..] => bench::run(rest),
         ["refit", folder, rest @ ..] => bench::run(&[&["--refit", "--data", folder], rest].concat()),
         ["fuzz", rest @ ..] => fuzz::run(rest),
+        ["dist", rest @ ..] => dist::run(rest),
+        ["cross", rest @ ..] => cross::run(rest),
         [] | ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())

@@ -30,7 +30,7 @@ impl Venv {
         Ok(venv)
     }
 
-    fn python(&self) -> Command {
+    pub fn python(&self) -> Command {
         command(self.0.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" }))
     }
 
