@@ -8,7 +8,10 @@ use crate::Result;
 use crate::passages::item_id;
 use crate::storage::segment::SegmentFile;
 
-/// Made once lists have read as many ids as making it does, so that a process that lists a few documents never pays.
+/// From one document in so many on, reading their records in order beats fetching each.
+const READ_AHEAD_SHARE: usize = 32;
+
+/// Made once pages have read as many ids as making it does, so a process that lists a few documents never pays.
 #[derive(Default)]
 pub(crate) struct IdOrder {
     docs: OnceLock<Vec<u32>>,
@@ -19,7 +22,8 @@ impl IdOrder {
     /// All documents, deleted ones included. None if the `wanted` number of them are better [`sorted_by_id`] alone.
     pub(crate) fn for_listing(&self, segment: &SegmentFile, wanted: usize) -> Result<Option<&[u32]>> {
         if self.docs.get().is_none() && self.ids_read.fetch_add(wanted, Relaxed) + wanted >= segment.len() {
-            let _ = self.docs.set(sorted_by_id(segment, 0..segment.len() as u32)?);
+            let sorted = sorted_by_id(segment, 0..segment.len() as u32)?;
+            let _ = self.docs.set(sorted.iter().map(|(_, doc)| *doc).collect());
         }
         Ok(self.docs.get().map(Vec::as_slice))
     }
@@ -30,10 +34,11 @@ pub(crate) fn item_id_of(segment: &SegmentFile, doc: u32) -> Result<&str> {
     Ok(item_id(&segment.written_record(doc)?))
 }
 
-/// From this share of the documents on, reading their records in order beats fetching each.
-const READ_AHEAD_SHARE: usize = 32;
-
-pub(crate) fn sorted_by_id(segment: &SegmentFile, docs: impl ExactSizeIterator<Item = u32>) -> Result<Vec<u32>> {
+/// Each of these documents with its item's id, in the order of those.
+pub(crate) fn sorted_by_id(
+    segment: &SegmentFile,
+    docs: impl ExactSizeIterator<Item = u32>,
+) -> Result<Vec<(&str, u32)>> {
     let _ahead = (docs.len() >= segment.len() / READ_AHEAD_SHARE).then(|| segment.frame.read_ahead());
     let mut named = Vec::with_capacity(docs.len());
     for doc in docs {
@@ -41,7 +46,7 @@ pub(crate) fn sorted_by_id(segment: &SegmentFile, docs: impl ExactSizeIterator<I
         named.push((first_bytes(id), id, doc));
     }
     named.sort_unstable();
-    Ok(named.into_iter().map(|(.., doc)| doc).collect())
+    Ok(named.into_iter().map(|(_, id, doc)| (id, doc)).collect())
 }
 
 /// Sorts as ids do, and settles most comparisons without a visit to their records.

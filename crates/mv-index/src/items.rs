@@ -1,7 +1,5 @@
 //! Counting and listing what an index holds. A text is one item with all its passages, and so is any other document.
 
-use std::borrow::Cow;
-
 use serde_json::{Map, Value, json};
 
 use crate::document::fields_of;
@@ -101,17 +99,21 @@ fn first_ids(snapshot: &Snapshot, filter: Option<&Filter>, after: Option<&str>, 
 }
 
 fn first_ids_in(segment: &Segment, passing: &Mask, after: Option<&str>, limit: usize) -> Result<Vec<String>> {
-    let order = match segment.id_order.for_listing(segment, passing.count)? {
-        Some(all) => Cow::Borrowed(all),
-        None => Cow::Owned(sorted_by_id(segment, passing.docs().into_iter())?),
+    let is_whole = limit >= passing.count;
+    let order = if is_whole { None } else { segment.id_order.for_listing(segment, passing.count)? };
+    let Some(order) = order else {
+        let sorted = sorted_by_id(segment, passing.docs().into_iter())?;
+        return first_distinct(sorted.into_iter().map(|(id, _)| id).filter(|id| Some(*id) > after).map(Ok), limit);
     };
     let start = order.partition_point(|doc| item_id_of(segment, *doc).is_ok_and(|id| Some(id) <= after));
+    first_distinct(order[start..].iter().filter(|doc| passing.has(**doc)).map(|doc| item_id_of(segment, *doc)), limit)
+}
+
+fn first_distinct<'a>(mut rising: impl Iterator<Item = Result<&'a str>>, limit: usize) -> Result<Vec<String>> {
     let mut ids: Vec<String> = Vec::new();
-    for doc in order[start..].iter().filter(|doc| passing.has(**doc)) {
-        if ids.len() == limit {
-            break;
-        }
-        let id = item_id_of(segment, *doc)?;
+    while ids.len() < limit
+        && let Some(id) = rising.next().transpose()?
+    {
         if ids.last().is_none_or(|last| last != id) {
             ids.push(id.to_owned());
         }

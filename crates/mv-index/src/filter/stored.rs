@@ -1,6 +1,7 @@
 //! Columns as files hold them: made for every field when documents are written, and read when a filter needs one.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use mv_kernels::Bits;
 use serde_json::Value;
@@ -95,14 +96,16 @@ impl Field {
     }
 
     fn add_under(&mut self, key: String, doc: u32, value: Value, budget: &mut Budget) {
-        if !self.children.contains_key(&key) {
-            if budget.fields == MAX_FIELDS || key.len() > MAX_TEXT_BYTES {
+        match self.children.entry(key) {
+            Entry::Occupied(child) => child.into_mut().add(doc, value, budget),
+            Entry::Vacant(new) if budget.fields == MAX_FIELDS || new.key().len() > MAX_TEXT_BYTES => {
                 budget.has_left_out_a_field = true;
-                return;
             }
-            budget.fields += 1;
+            Entry::Vacant(new) => {
+                budget.fields += 1;
+                new.insert(Field::default()).add(doc, value, budget);
+            }
         }
-        self.children.entry(key).or_default().add(doc, value, budget);
     }
 
     fn add_scalar(&mut self, doc: u32, value: &Value, budget: &mut Budget) {
