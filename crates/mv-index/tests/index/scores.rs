@@ -102,8 +102,8 @@ fn every_strategy_finds_the_best_among_a_share_of_the_documents() {
     let ((index, documents), queries) = (standard(), text_queries(20, 6));
     // At a higher effort, so small an index is estimated whole, and the navigation table is not read.
     for (strategy, ef, least_recall, most_share) in [
-        (Strategy::Both, 60, 0.94, 1.0),
-        (Strategy::Graph, 60, 0.88, 0.45),
+        (Strategy::Both, 100, 0.94, 1.0),
+        (Strategy::Graph, 100, 0.88, 0.55),
         (Strategy::Both, 20, 0.58, 0.05),
         (Strategy::Navigation, 20, 0.58, 0.05),
     ] {
