@@ -80,7 +80,7 @@ pub fn parse_time_budget(seconds: f64) -> Result<Duration> {
 /// How candidates are found among multi-vector documents. The other choices than the default are for ablations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Strategy {
-    /// Enter through the navigation table, then walk the graph from the best entries.
+    /// Enter through the navigation table, then walk the graph from the best documents if the lists were long.
     #[default]
     Both,
     /// The navigation table alone.

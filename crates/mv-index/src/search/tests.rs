@@ -1,7 +1,7 @@
 //! Searches across the size limits, which unit tests shrink: several blocks, wide ids, a full table, capped segments.
 
 use crate::constants::sizes::{BLOCK_DOCUMENTS, NARROW_IDS, SEGMENT_DOCUMENTS, TABLE_ROWS};
-use crate::{Generator, Index, IndexOptions, Progress, SearchLog, SearchOptions};
+use crate::{Fitted, Generator, Index, IndexOptions, Progress, SearchLog, SearchOptions, Strategy};
 
 const DIM: usize = 32;
 const DOCUMENTS: usize = 5000;
@@ -41,4 +41,9 @@ fn more_effort_never_finds_less_past_every_size_limit() {
         assert!(log.report().entered > 0, "the navigation table was not used");
         assert!(share_found(&index, &queries, &options) >= 0.96);
     }
+
+    let quick = SearchOptions { ef: Some(20), fitted: &Fitted::ONE_ROUND, ..SearchOptions::top(10) };
+    let [lists_alone, with_walk] = [Strategy::Navigation, Strategy::Both]
+        .map(|strategy| share_found(&index, &queries, &SearchOptions { strategy, ..quick }));
+    assert!(with_walk > lists_alone, "the walk finds {with_walk}, and the lists {lists_alone}");
 }
